@@ -1,0 +1,1 @@
+"""The models: they take tables, and are stored as plain arrays."""

@@ -1,0 +1,125 @@
+"""What a decision says. A number that is not known is NaN, never zero."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from sinterwise.plant.measuring import Measurement
+from sinterwise.plant.samples import Row
+from sinterwise.rules.engine import Fired
+
+
+class State(StrEnum):
+    UNKNOWN = "unknown"
+    OVER_BURNING = "over_burning"
+    NORMAL = "normal"
+    UNDER_BURNING = "under_burning"
+
+
+KNOWN_STATES = (State.OVER_BURNING, State.NORMAL, State.UNDER_BURNING)
+
+
+class Verdict(StrEnum):
+    VALIDATED = "validated"
+    OVERRIDDEN = "overridden"
+    WITHHELD = "withheld"
+
+
+class Estimate(NamedTuple):
+    """One forecast number with its 90% interval. When withheld, those three are NaN."""
+
+    value: float
+    lower: float
+    upper: float
+    model_value: float
+    """What the model said, before the rules."""
+    verdict: Verdict
+
+
+class Forecast(NamedTuple):
+    horizon_s: int
+    state: State
+    probabilities: tuple[float, float, float] | None
+    """Of each of `KNOWN_STATES`."""
+    btp_m: Estimate
+    btt_c: Estimate
+    fired: tuple[Fired, ...]
+    """The rules of `forecast.yaml` and `state.yaml` that fired for this horizon."""
+
+
+class Action(NamedTuple):
+    """A move of one control, or a diagnosis, which has no control and no numbers."""
+
+    control: str
+    direction: int
+    """1 to raise the control, -1 to lower it, 0 for a diagnosis."""
+    present: float
+    suggested: float
+    relative_change: float
+    """The move as a share of the present value; known even where the plant sends no value."""
+    unit: str
+    effect_m: float
+    """The expected change of BTP."""
+    starts_in_s: float
+    complete_in_s: float
+    rule: Fired
+
+
+class Alert(NamedTuple):
+    name: str
+    since_ms: int
+    rule: Fired
+
+
+class Driver(NamedTuple):
+    signal: str
+    effect: float
+    """How far this signal moved the estimate, in the target's unit."""
+
+
+class Quality(NamedTuple):
+    """An estimate of the lab's result for the sample taken at `for_ms`, with its 90% interval."""
+
+    name: str
+    value: float
+    lower: float
+    upper: float
+    for_ms: int
+    last_lab_value: float
+    last_lab_sampled_ms: int | None
+    from_lab_level: bool
+    """The stack did not beat the recent level of lab results, so the value is that level."""
+    drivers: tuple[Driver, ...]
+    warnings: tuple[Fired, ...]
+
+
+class Accuracy(NamedTuple):
+    """How recent answers compare with what then happened, beside the naive forecast."""
+
+    name: str
+    horizon_s: int
+    scored: int
+    rmse: float
+    naive_rmse: float
+    coverage: float
+
+
+class Decision(NamedTuple):
+    time_ms: int
+    rules_version: str
+    model_version: str
+    """Empty before the first training."""
+    row: Row
+    measurement: Measurement
+    """Its BTP, BTT and burn-rise point are NaN on a stopped strand, and where untrusted."""
+    state: State
+    reason: str
+    """Why the state is what it is."""
+    forecasts: tuple[Forecast, ...]
+    actions: tuple[Action, ...]
+    """The leading one first."""
+    alerts: tuple[Alert, ...]
+    quality: tuple[Quality, ...]
+    quality_withheld: str
+    """Why `quality` is empty."""
+    fired: tuple[Fired, ...]
+    """Every rule that fired on the present readings. Each forecast lists its own."""

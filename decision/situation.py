@@ -1,0 +1,40 @@
+"""What is known of the present, before any forecast: the stages after the state all read it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwise.arrays import Floats, Ints
+from sinterwise.decision.answer import State
+from sinterwise.plant.measuring import Measurement
+from sinterwise.plant.strand import Strand
+from sinterwise.rules.engine import Fired, Value
+
+MEASURED_INPUTS = ("btp_m", "btp_box", "btt_c", "brp_m", "failed_near_peak")
+
+
+class Situation(NamedTuple):
+    time_ms: int
+    closed: bool
+    """Whether memory advances. The answer must not depend on it: what is learnt counts next row."""
+    state: State
+    reason: str
+    usable: bool
+    """The state is known, and the strand is not restarting."""
+    measurement: Measurement
+    inputs: Floats
+    """A row of the advisors' `Table`: a value for each of `input_names`, and then one NaN."""
+    facts: dict[str, Value]
+    """The variables that rules read, and what `signals.yaml` and `state.yaml` concluded."""
+    fired: tuple[Fired, ...]
+
+
+def input_names(strand: Strand) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*strand.names, *MEASURED_INPUTS)))
+
+
+def input_columns(strand: Strand, names: Sequence[str]) -> Ints:
+    """Where a model finds its inputs in `Situation.inputs`. One that the strand lost reads NaN."""
+    known = input_names(strand)
+    return np.array([known.index(name) if name in known else -1 for name in names], np.int64)

@@ -1,0 +1,1 @@
+"""The strand: its settings, its readings, and where it burns through."""

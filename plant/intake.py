@@ -1,0 +1,127 @@
+"""From samples to rows: screen each reading, then take the mean over each period.
+
+Screening comes first because a spike would hide in a mean.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwise.arrays import Codes, Flags, Floats, Ints
+from sinterwise.kernels import kernel
+from sinterwise.plant.samples import Fault, Row, Samples
+from sinterwise.plant.screening import Screen
+from sinterwise.plant.strand import Strand
+
+NEVER = -(2**62)
+
+
+class IntakeMemory(NamedTuple):
+    names: tuple[str, ...]
+    sensors: Floats
+    """What screening remembers of each signal."""
+    time_ms: Ints
+    """With `values` and `faults`: the screened samples of the trailing period."""
+    values: Floats
+    faults: Codes
+
+    @property
+    def latest_ms(self) -> int:
+        return int(self.time_ms[-1]) if len(self.time_ms) else NEVER
+
+
+class Intake:
+    """The same samples give the same rows, however they are split into calls."""
+
+    def __init__(self, strand: Strand) -> None:
+        self._names = strand.names
+        self._screen = Screen(strand.columns)
+        self._period_ms = strand.period_s * 1000
+        self._offset_ms = strand.period_offset_s * 1000
+        self._summed = np.array([signal.aggregate == "sum" for signal in strand.columns])
+
+    def resume(self, old: IntakeMemory | None) -> IntakeMemory:
+        """Empty memory, or what `old` knows of the signals that the strand still has."""
+        time_ms = old.time_ms if old else np.empty(0, np.int64)
+        shape = len(time_ms), len(self._names)
+        new = IntakeMemory(
+            self._names,
+            self._screen.blank(),
+            time_ms,
+            np.full(shape, np.nan),
+            np.full(shape, Fault.SILENT, np.uint8),
+        )
+        for was, name in enumerate(old.names if old else ()):
+            if old and name in self._names:
+                now = self._names.index(name)
+                new.sensors[now] = old.sensors[was]
+                new.values[:, now], new.faults[:, now] = old.values[:, was], old.faults[:, was]
+        return new
+
+    def take(self, memory: IntakeMemory, samples: Samples) -> tuple[IntakeMemory, list[Row]]:
+        """The row of each period that `samples` close, and a last one as of the newest sample.
+
+        The last is a closed row too if that sample ends a period. There is at least one sample,
+        and all are later than `memory.latest_ms`.
+        """
+        sensors, values, faults = self._screen.run(memory.sensors, samples)
+        time_ms, known = samples.time_ms, len(memory.time_ms)
+        if known:
+            time_ms = np.concatenate((memory.time_ms, time_ms))
+            values = np.concatenate((memory.values, values))
+            faults = np.concatenate((memory.faults, faults))
+        ends, means, worst, start = _rows(
+            time_ms, values, faults, known, self._summed, self._period_ms, self._offset_ms
+        )
+        rows = [
+            Row(end, means[i], worst[i], (end - self._offset_ms) % self._period_ms == 0)
+            for i, end in enumerate(ends.tolist())
+        ]
+        tail = IntakeMemory(self._names, sensors, time_ms[start:], values[start:], faults[start:])
+        return tail, rows
+
+
+@kernel
+def _rows(
+    time_ms: Ints,
+    values: Floats,
+    faults: Codes,
+    known: int,
+    summed: Flags,
+    period_ms: int,
+    offset_ms: int,
+) -> tuple[Ints, Floats, Codes, int]:
+    """Each row's end, means and faults, and the first sample of the last row."""
+    ends = np.empty(len(time_ms), np.int64)
+    lasts = np.empty(len(time_ms), np.int64)
+    count = 0
+    for i in range(max(known - 1, 0), len(time_ms)):
+        end = time_ms[i] + (offset_ms - time_ms[i]) % period_ms
+        newest = i == len(time_ms) - 1
+        closed_before = i < known and end == time_ms[i]
+        if newest or (time_ms[i + 1] > end and not closed_before):
+            ends[count], lasts[count] = time_ms[i] if newest else end, i
+            count += 1
+
+    width = values.shape[1]
+    means, worst = np.zeros((count, width)), np.zeros((count, width), np.uint8)
+    good = np.empty(width)
+    start = 0
+    for row in range(count):
+        while time_ms[start] <= ends[row] - period_ms:
+            start += 1
+        good.fill(0)
+        for i in range(start, lasts[row] + 1):
+            for j in range(width):
+                if faults[i, j] == Fault.NONE:
+                    # A running mean, so that a steady reading on a threshold stays exactly on it.
+                    good[j] += 1
+                    value = values[i, j]
+                    means[row, j] += value if summed[j] else (value - means[row, j]) / good[j]
+                elif faults[i, j] > max(worst[row, j], Fault.SILENT.value):
+                    worst[row, j] = faults[i, j]
+        for j in range(width):
+            if good[j] == 0:
+                means[row, j] = np.nan
+                worst[row, j] = max(worst[row, j], Fault.SILENT.value)
+    return ends[:count], means, worst, start

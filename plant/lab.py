@@ -1,0 +1,31 @@
+"""The laboratory: which results it gives, and how late."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from sinterwise.plant.settings import Settings
+
+
+class LabResult(NamedTuple):
+    """One number from the lab. A later release for the same name and sample is a retest."""
+
+    name: str
+    sampled_ms: int
+    released_ms: int
+    value: float
+
+
+class TargetSettings(Settings):
+    tag: str | None = None
+    unit: str | None = None
+    signals: tuple[str, ...] = ()
+    """Signals that an expert wants among the inputs, whatever the selection finds."""
+
+
+class LabSettings(Settings):
+    transport_delay_s: float = Field(default=7200, ge=0)
+    """From the strand to the place where the sample is taken."""
+    release_delay_s: float = Field(default=14400, ge=0)
+    """From sample to release, assumed where a result does not say when it was released."""
+    targets: dict[str, TargetSettings] = {}

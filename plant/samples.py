@@ -1,0 +1,47 @@
+"""Readings as they arrive, and as the means over a period that decisions are made on.
+
+Columns follow `Strand.columns`. Times are milliseconds since 1970 UTC.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from sinterwise.arrays import Codes, Flags, Floats, Ints
+
+
+class Samples(NamedTuple):
+    """Readings in the signals' own units, at strictly rising times. The arrays are C-contiguous."""
+
+    time_ms: Ints
+    values: Floats
+    """NaN where `sent` is true means "bad now"."""
+    sent: Flags
+    """False where the sample leaves the signal out, so that its last value is held."""
+
+    def part(self, which: slice | Flags) -> "Samples":
+        return Samples(self.time_ms[which], self.values[which], self.sent[which])
+
+
+class Fault(IntEnum):
+    """Why a reading was set aside. Where a period has several, it reports the highest."""
+
+    NONE = 0
+    SILENT = 1
+    """Never sent, or not within its hold time."""
+    BAD = 2
+    """Sent as NaN, as status text or with a bad quality code."""
+    IMPOSSIBLE = 3
+    SPIKE = 4
+    FROZEN = 5
+
+
+class Row(NamedTuple):
+    """The mean of the screened samples over the period that ends at `time_ms`, inclusive."""
+
+    time_ms: int
+    values: Floats
+    """NaN where the period had no good reading."""
+    faults: Codes
+    """A `Fault` for each signal. One with a fault has a value too if some samples were good."""
+    closed: bool
+    """Whether memory advances on this row. A row in mid-period is answered and forgotten."""

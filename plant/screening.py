@@ -1,0 +1,106 @@
+"""Set aside readings that are bad, impossible, spiking or frozen, and hold those left out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sinterwise.arrays import Codes, Flags, Floats, Ints
+from sinterwise.kernels import kernel
+from sinterwise.plant.samples import Fault, Samples
+from sinterwise.plant.signals import Signal
+
+SETTLE_MS = 600_000.0
+"""A new level that lasts this long is no spike."""
+
+MOVING_SHARE, MOVING_COUNT = 1 / 6, 4
+"""When this many thermocouples jump at once, the bed has changed and not a sensor."""
+
+_LIMITS = np.dtype(
+    [
+        ("min", "f8"),
+        ("max", "f8"),
+        ("max_jump", "f8"),
+        ("frozen_after_ms", "f8"),
+        ("hold_ms", "f8"),
+        ("unsigned", "?"),
+    ]
+)
+
+# What is remembered of each signal, as columns of one array so that a copy is one call.
+_SENT_MS, _FAULT, _READ_MS, _READ, _CHANGED_MS, _GOOD_MS, _GOOD = range(7)
+
+
+class Screen:
+    def __init__(self, signals: Sequence[Signal]) -> None:
+        self._limits = np.array(
+            [
+                # A feed that is summed would count twice if it were held.
+                (s.min, s.max, s.max_jump, s.frozen_after_s * 1e3, hold_s * 1e3, s.unsigned)
+                for s in signals
+                for hold_s in [s.hold_s if s.aggregate == "mean" else 0]
+            ],
+            _LIMITS,
+        )
+
+    def blank(self) -> Floats:
+        return np.full((len(self._limits), _GOOD + 1), np.nan)
+
+    def run(self, sensors: Floats, samples: Samples) -> tuple[Floats, Floats, Codes]:
+        """The new memory of the sensors, the values with NaN for each fault, and the faults."""
+        sensors = sensors.copy()
+        return sensors, *_screen(*samples, self._limits, sensors)
+
+
+@kernel
+def _screen(
+    time_ms: Ints, values: Floats, sent: Flags, limits: np.recarray, sensors: Floats
+) -> tuple[Floats, Codes]:
+    screened, faults = np.empty(values.shape), np.empty(values.shape, np.uint8)
+    for i in range(len(time_ms)):
+        now = time_ms[i]
+        bed_moved = _bed_moved(values[i], sent[i], limits, sensors)
+        for j in range(values.shape[1]):
+            if sent[i, j]:
+                sensors[j, _SENT_MS] = now
+                sensors[j, _FAULT] = _judge(values[i, j], now, bed_moved, limits[j], sensors, j)
+            held = now - sensors[j, _SENT_MS] <= limits[j].hold_ms
+            faults[i, j] = int(sensors[j, _FAULT]) if held else Fault.SILENT.value
+            screened[i, j] = sensors[j, _GOOD] if faults[i, j] == Fault.NONE else np.nan
+    return screened, faults
+
+
+@kernel
+def _bed_moved(values: Floats, sent: Flags, limits: np.recarray, sensors: Floats) -> bool:
+    watched = moved = 0
+    for j in range(len(values)):
+        limit = limits[j]
+        if sent[j] and limit.max_jump < np.inf and limit.min <= values[j] <= limit.max:
+            watched += 1
+            moved += abs(values[j] - sensors[j, _READ]) > limit.max_jump / 2
+    return moved >= max(MOVING_COUNT, watched * MOVING_SHARE)
+
+
+@kernel
+def _judge(
+    value: float, now: int, bed_moved: bool, limit: np.record, sensors: Floats, j: int
+) -> int:
+    """The fault of one reading, which the sensor's memory takes in."""
+    if np.isnan(value):
+        return Fault.BAD.value
+    if limit.unsigned:
+        value = abs(value)
+    if not limit.min <= value <= limit.max:
+        return Fault.IMPOSSIBLE.value
+
+    # Comparisons with NaN are false, so a sensor's first reading passes both tests.
+    gap_ms, since_good_ms = now - sensors[j, _READ_MS], now - sensors[j, _GOOD_MS]
+    if value != sensors[j, _READ] or gap_ms >= limit.frozen_after_ms:
+        sensors[j, _CHANGED_MS] = now
+    sensors[j, _READ_MS], sensors[j, _READ] = now, value
+    if now - sensors[j, _CHANGED_MS] >= limit.frozen_after_ms:
+        return Fault.FROZEN.value
+    allowed = limit.max_jump * (1 + gap_ms / 60_000 + since_good_ms / SETTLE_MS)
+    if abs(value - sensors[j, _GOOD]) > allowed and since_good_ms < SETTLE_MS and not bed_moved:
+        return Fault.SPIKE.value
+    sensors[j, _GOOD_MS], sensors[j, _GOOD] = now, value
+    return Fault.NONE.value

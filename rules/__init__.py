@@ -1,0 +1,1 @@
+"""The shipped knowledge base (`*.yaml`), and the engine that runs it."""

@@ -1,0 +1,1 @@
+"""The gRPC service, its access control and its metrics."""

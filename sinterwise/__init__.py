@@ -1,0 +1,1 @@
+"""Burn-through forecasts, quality estimates and advice for iron-ore sinter plants."""

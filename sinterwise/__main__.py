@@ -1,0 +1,3 @@
+from sinterwise.cli.main import main
+
+main()
