@@ -3,13 +3,15 @@
 Screening comes first because a spike would hide in a mean.
 """
 
+from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from sinterwise.arrays import Codes, Flags, Floats, Ints
 from sinterwise.kernels import kernel
-from sinterwise.plant.samples import Fault, Row, Samples
+from sinterwise.plant.samples import Fault, History, Row, Samples
 from sinterwise.plant.screening import Screen
 from sinterwise.plant.strand import Strand
 
@@ -64,6 +66,34 @@ class Intake:
         The last is a closed row too if that sample ends a period. There is at least one sample,
         and all are later than `memory.latest_ms`.
         """
+        memory, ends, means, faults = self._reduce(memory, samples)
+        return memory, [
+            Row(end, means[i], faults[i], (end - self._offset_ms) % self._period_ms == 0)
+            for i, end in enumerate(ends.tolist())
+        ]
+
+    def history(self, chunks: Iterable[Samples]) -> History:
+        """Every closed row of a long run of samples. Memory follows the rows, not the samples."""
+        memory = self.resume(None)
+        parts: deque[History] = deque()
+        for samples in chunks:
+            if len(samples.time_ms):
+                memory, ends, means, faults = self._reduce(memory, samples)
+                closed = (ends - self._offset_ms) % self._period_ms == 0
+                parts.append(History(ends, means, faults).part(closed))
+        shape = sum(map(len, parts)), len(self._names)
+        whole = History(np.empty(shape[0], np.int64), np.empty(shape), np.empty(shape, np.uint8))
+        # Each part is let go once it is copied, where `concatenate` would hold everything twice.
+        start = 0
+        while parts:
+            part = parts.popleft()
+            into = whole.part(slice(start, start := start + len(part)))
+            into.time_ms[:], into.values[:], into.faults[:] = part.time_ms, part.values, part.faults
+        return whole
+
+    def _reduce(
+        self, memory: IntakeMemory, samples: Samples
+    ) -> tuple[IntakeMemory, Ints, Floats, Codes]:
         sensors, values, faults = self._screen.run(memory.sensors, samples)
         time_ms, known = samples.time_ms, len(memory.time_ms)
         if known:
@@ -73,12 +103,8 @@ class Intake:
         ends, means, worst, start = _rows(
             time_ms, values, faults, known, self._summed, self._period_ms, self._offset_ms
         )
-        rows = [
-            Row(end, means[i], worst[i], (end - self._offset_ms) % self._period_ms == 0)
-            for i, end in enumerate(ends.tolist())
-        ]
         tail = IntakeMemory(self._names, sensors, time_ms[start:], values[start:], faults[start:])
-        return tail, rows
+        return tail, ends, means, worst
 
 
 @kernel

@@ -4,9 +4,9 @@ Skipping a dead box beside the peak moves BTP by up to a metre; a rebuilt one mo
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Repair:
         """Learn from the profiles of a running strand, with NaN for each failed reading."""
         repair = cls.untrained(*profiles.shape[1:])
         for side, temps in enumerate(profiles.transpose(1, 0, 2)):
-            boxes = np.flatnonzero(np.isfinite(temps).mean(axis=0) > 0.5) if len(temps) else []
+            boxes = np.flatnonzero(np.isfinite(temps).sum(axis=0) > len(temps) / 2)
             whole = temps[np.isfinite(temps[:, boxes]).all(axis=1)][:, boxes]
             if len(boxes) > 1 and len(whole) >= MIN_ROWS:
                 repair.mean[side, boxes] = whole.mean(axis=0)
@@ -64,7 +64,7 @@ class Repair:
         return rebuilt
 
     @cached_property
-    def _weights(self) -> Any:
+    def _weights(self) -> Callable[[bytes, bytes], Floats]:
         # A strand's sensors fail in few patterns, each for a long time.
         return lru_cache(maxsize=256)(self._solve)
 
@@ -75,7 +75,9 @@ class Repair:
         )
         weights = np.zeros((failed.sum(), *failed.shape))
         for i, (side, box) in enumerate(np.argwhere(failed)):
-            near = np.flatnonzero(working[side] & (abs(np.arange(failed.shape[1]) - box) <= REACH))
+            near = np.flatnonzero(
+                working[side] & (abs(np.arange(len(failed[side])) - box) <= REACH)
+            )
             spread = self.covariance[side][np.ix_(near, near)]
             spread += np.diag(RIDGE * spread.diagonal() + 1e-6)
             weights[i, side, near] = np.linalg.solve(spread, self.covariance[side, near, box])

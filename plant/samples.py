@@ -3,7 +3,10 @@
 Columns follow `Strand.columns`. Times are milliseconds since 1970 UTC.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import IntEnum
+from itertools import repeat
 from typing import NamedTuple
 
 from sinterwise.arrays import Codes, Flags, Floats, Ints
@@ -45,3 +48,21 @@ class Row(NamedTuple):
     """A `Fault` for each signal. One with a fault has a value too if some samples were good."""
     closed: bool
     """Whether memory advances on this row. A row in mid-period is answered and forgotten."""
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The rows of many closed periods, in time order. A period without samples has no row."""
+
+    time_ms: Ints
+    values: Floats
+    faults: Codes
+
+    def __len__(self) -> int:
+        return len(self.time_ms)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(Row, map(int, self.time_ms), self.values, self.faults, repeat(True))
+
+    def part(self, rows: slice | Flags) -> "History":
+        return History(self.time_ms[rows], self.values[rows], self.faults[rows])

@@ -15,18 +15,8 @@ SETTLE_MS = 600_000.0
 MOVING_SHARE, MOVING_COUNT = 1 / 6, 4
 """When this many thermocouples jump at once, the bed has changed and not a sensor."""
 
-_LIMITS = np.dtype(
-    [
-        ("min", "f8"),
-        ("max", "f8"),
-        ("max_jump", "f8"),
-        ("frozen_after_ms", "f8"),
-        ("hold_ms", "f8"),
-        ("unsigned", "?"),
-    ]
-)
-
-# What is remembered of each signal, as columns of one array so that a copy is one call.
+# Each signal's limits, and what is remembered of it, are the columns of one array each.
+_MIN, _MAX, _MAX_JUMP, _FROZEN_AFTER_MS, _HOLD_MS, _UNSIGNED = range(6)
 _SENT_MS, _FAULT, _READ_MS, _READ, _CHANGED_MS, _GOOD_MS, _GOOD = range(7)
 
 
@@ -39,7 +29,7 @@ class Screen:
                 for s in signals
                 for hold_s in [s.hold_s if s.aggregate == "mean" else 0]
             ],
-            _LIMITS,
+            np.float64,
         )
 
     def blank(self) -> Floats:
@@ -53,7 +43,7 @@ class Screen:
 
 @kernel
 def _screen(
-    time_ms: Ints, values: Floats, sent: Flags, limits: np.recarray, sensors: Floats
+    time_ms: Ints, values: Floats, sent: Flags, limits: Floats, sensors: Floats
 ) -> tuple[Floats, Codes]:
     screened, faults = np.empty(values.shape), np.empty(values.shape, np.uint8)
     for i in range(len(time_ms)):
@@ -62,44 +52,42 @@ def _screen(
         for j in range(values.shape[1]):
             if sent[i, j]:
                 sensors[j, _SENT_MS] = now
-                sensors[j, _FAULT] = _judge(values[i, j], now, bed_moved, limits[j], sensors, j)
-            held = now - sensors[j, _SENT_MS] <= limits[j].hold_ms
+                sensors[j, _FAULT] = _judge(values[i, j], now, bed_moved, limits, sensors, j)
+            held = now - sensors[j, _SENT_MS] <= limits[j, _HOLD_MS]
             faults[i, j] = int(sensors[j, _FAULT]) if held else Fault.SILENT.value
             screened[i, j] = sensors[j, _GOOD] if faults[i, j] == Fault.NONE else np.nan
     return screened, faults
 
 
 @kernel
-def _bed_moved(values: Floats, sent: Flags, limits: np.recarray, sensors: Floats) -> bool:
+def _bed_moved(values: Floats, sent: Flags, limits: Floats, sensors: Floats) -> bool:
     watched = moved = 0
     for j in range(len(values)):
-        limit = limits[j]
-        if sent[j] and limit.max_jump < np.inf and limit.min <= values[j] <= limit.max:
+        possible = limits[j, _MIN] <= values[j] <= limits[j, _MAX]
+        if sent[j] and possible and limits[j, _MAX_JUMP] < np.inf:
             watched += 1
-            moved += abs(values[j] - sensors[j, _READ]) > limit.max_jump / 2
+            moved += abs(values[j] - sensors[j, _READ]) > limits[j, _MAX_JUMP] / 2
     return moved >= max(MOVING_COUNT, watched * MOVING_SHARE)
 
 
 @kernel
-def _judge(
-    value: float, now: int, bed_moved: bool, limit: np.record, sensors: Floats, j: int
-) -> int:
+def _judge(value: float, now: int, bed_moved: bool, limits: Floats, sensors: Floats, j: int) -> int:
     """The fault of one reading, which the sensor's memory takes in."""
     if np.isnan(value):
         return Fault.BAD.value
-    if limit.unsigned:
+    if limits[j, _UNSIGNED]:
         value = abs(value)
-    if not limit.min <= value <= limit.max:
+    if not limits[j, _MIN] <= value <= limits[j, _MAX]:
         return Fault.IMPOSSIBLE.value
 
     # Comparisons with NaN are false, so a sensor's first reading passes both tests.
     gap_ms, since_good_ms = now - sensors[j, _READ_MS], now - sensors[j, _GOOD_MS]
-    if value != sensors[j, _READ] or gap_ms >= limit.frozen_after_ms:
+    if value != sensors[j, _READ] or gap_ms >= limits[j, _FROZEN_AFTER_MS]:
         sensors[j, _CHANGED_MS] = now
     sensors[j, _READ_MS], sensors[j, _READ] = now, value
-    if now - sensors[j, _CHANGED_MS] >= limit.frozen_after_ms:
+    if now - sensors[j, _CHANGED_MS] >= limits[j, _FROZEN_AFTER_MS]:
         return Fault.FROZEN.value
-    allowed = limit.max_jump * (1 + gap_ms / 60_000 + since_good_ms / SETTLE_MS)
+    allowed = limits[j, _MAX_JUMP] * (1 + gap_ms / 60_000 + since_good_ms / SETTLE_MS)
     if abs(value - sensors[j, _GOOD]) > allowed and since_good_ms < SETTLE_MS and not bed_moved:
         return Fault.SPIKE.value
     sensors[j, _GOOD_MS], sensors[j, _GOOD] = now, value

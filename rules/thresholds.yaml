@@ -12,5 +12,6 @@ stopped_speed: 0.1        # m/min
 cold_peak: 150            # °C. A peak below this is no burn-through.
 least_peak_rise: 30       # °C above the coldest box.
 most_failed_near_peak: 2  # sensors, of the five around the peak.
-rival_drop: 10            # °C. A second hump this close to the first makes the peak ambiguous.
+rival_drop: 10            # °C. A second hump within this of the first makes the peak ambiguous,
+rival_distance: 5         # m. if it is further from it than this.
 side_gap: 3               # m beyond the usual difference between the sides.

@@ -1,0 +1,29 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import typer
+
+Folder: TypeAlias = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The strand folder.", show_default=False)
+]
+HistorySources: TypeAlias = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="HISTORY...",
+        help="Files, folders, a database URL, or a strand's journal.sqlite.",
+        show_default=False,
+    ),
+]
+LabSources: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option("--lab", metavar="LAB", help="Lab results; may be given more than once."),
+]
+Recipe: TypeAlias = Annotated[
+    Literal["default", "paper"], typer.Option(help="Ours, or the papers' own methods.")
+]
+Seed: TypeAlias = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")
+]
+Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

@@ -1,0 +1,35 @@
+"""The knowledge base of a strand: which rule files there are, and what each may read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import sinterwise.rules
+from sinterwise.decision import advice, forecasting, observing, quality
+from sinterwise.plant.strand import Strand
+from sinterwise.rules.engine import FileSpec, RuleBase, load
+from sinterwise.yamlfile import read_text
+
+
+def rule_files(strand: Strand) -> tuple[FileSpec, ...]:
+    """In the order in which they run."""
+    return (
+        observing.signals_file(strand),
+        observing.state_file(strand),
+        forecasting.rule_file(strand),
+        advice.rule_file(strand),
+        quality.rule_file(strand),
+    )
+
+
+def load_rules(strand: Strand, texts: Mapping[str, str]) -> RuleBase:
+    return load(texts, rule_files(strand))
+
+
+def read_texts(folder: Path) -> dict[str, str]:
+    """Every YAML file, so that the engine can object to one that it would not run."""
+    paths = sorted(folder.glob("[!.~]*"))
+    return {p.name: read_text(p) for p in paths if p.suffix.lower() in (".yaml", ".yml")}
+
+
+def shipped_texts() -> dict[str, str]:
+    return read_texts(Path(sinterwise.rules.__file__).parent)

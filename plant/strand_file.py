@@ -1,0 +1,84 @@
+"""`strand.yaml`: read with errors that point at the line, and written for people to edit."""
+
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, CommentedMap
+from ruamel.yaml.error import YAMLError
+
+from sinterwise.errors import InputError, did_you_mean
+from sinterwise.plant.strand import Strand
+from sinterwise.yamlfile import read_text
+
+_ALWAYS_WRITTEN = {"format", "name", "boxes", "time_zone", "period_s"}
+_COMMENTS = {
+    "boxes": "count x length in metres, from the ignition hood",
+    "time_zone": "of time stamps that carry no offset",
+    "period_s": "one decision is remembered for each period",
+}
+
+
+def read_strand(path: Path) -> Strand:
+    try:
+        document = YAML().load(read_text(path))
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}:{mark.line + 1}" if mark else str(path)
+        raise InputError(
+            f"{where}: {getattr(error, 'problem', error)}\n"
+            "  help: indent with spaces, and quote text that holds #, : or {"
+        ) from None
+    except RecursionError:
+        raise InputError(f"{path}: the settings are nested too deeply") from None
+    if not isinstance(document, dict):
+        raise InputError(f'{path}: expected settings such as "boxes: 3x2,22x3,3x2"')
+    try:
+        return Strand.model_validate(document)
+    except ValidationError as error:
+        problems = (_located(path, document, details) for details in error.errors())
+        raise InputError("\n".join(problems)) from None
+
+
+def strand_text(strand: Strand) -> str:
+    """The settings that differ from their defaults, and the few that everyone should see."""
+    changed = strand.model_dump(mode="json", exclude_defaults=True)
+    document = CommentedMap(strand.model_dump(mode="json", include=_ALWAYS_WRITTEN) | changed)
+    for key, comment in _COMMENTS.items():
+        document.yaml_add_eol_comment(comment, key)
+    yaml, text = YAML(), StringIO()
+    yaml.default_flow_style, yaml.width = None, 200
+    document.fa.set_block_style()
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
+def describe(error: ErrorDetails) -> str:
+    """One refused setting, in the user's words."""
+    setting = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        hint = did_you_mean(str(error["loc"][-1]), _setting_names())
+        return f'there is no setting "{setting}"' + (f"\n  help: {hint}" if hint else "")
+    if setting == "format":
+        return f"format {error['input']} is not one that this sinterwise reads; upgrade it"
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
+        message += f', not "{error["input"]}"'
+    return f"{setting}: {message}" if setting else message
+
+
+def _setting_names() -> set[str]:
+    schema = Strand.model_json_schema()
+    sections = (schema, *schema["$defs"].values())
+    return {name for section in sections for name in section.get("properties", ())}
+
+
+def _located(path: Path, node: Any, error: ErrorDetails) -> str:
+    where = str(path)
+    for key in error["loc"]:
+        if not isinstance(node, CommentedMap) or key not in (node.lc.data or ()):
+            break
+        where, node = f"{path}:{node.lc.key(key)[0] + 1}", node[key]
+    return f"{where}: {describe(error)}"

@@ -1,0 +1,45 @@
+# The state of the strand, from where the bed burns through (BTP) and how hot (BTT).
+#
+#                 BTT < btt_low    btt_low to btt_hot    BTT > btt_hot
+#   BTP early     under-burning    over-burning          over-burning
+#   BTP in band   under-burning    normal                normal, but hot
+#   BTP late      under-burning    under-burning         under-burning
+format: 1
+
+rules:
+  - id: late-or-cold
+    when: btp_box > btp_high or btt_c < btt_low
+    then: state = under_burning
+    because: The flame front reaches the grate too late, or with too little heat.
+    source: The quality paper, Table 2.
+
+  - id: in-range
+    when: btp_low <= btp_box <= btp_high and btt_low <= btt_c <= btt_hot
+    then: state = normal
+    because: The bed burns through in the right place, at the right temperature.
+    source: The quality paper, Table 2.
+
+  - id: early-and-hot
+    when: btp_box < btp_low and btt_c > btt_hot
+    then: [state = over_burning, hot]
+    because: The bed burns through early and hot.
+    source: The quality paper, Table 2.
+
+  - id: early
+    when: btp_box < btp_low and btt_low <= btt_c <= btt_hot
+    then: state = over_burning
+    because: The bed burns through early, which wastes the end of the strand.
+    source: The quality paper's text; its Table 2 leaves this region open.
+
+  - id: in-range-but-hot
+    when: btp_low <= btp_box <= btp_high and btt_c > btt_hot
+    then: [state = normal, hot]
+    because: The bed burns through in the right place, but hot.
+    source: The quality paper's text; its Table 2 leaves this region open.
+
+  - id: not-burnt-through
+    when: not_burnt_through
+    then: state = under_burning
+    overrides: [in-range, early-and-hot, early, in-range-but-hot]
+    because: The last box is the hottest, so the bed leaves the strand before it has burnt through.
+    source: Model-written.
