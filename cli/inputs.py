@@ -1,9 +1,12 @@
 """Read a command's history and lab results, and tell the user what was set aside."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from sinterwise.cli.console import note, progress_bars
+from sinterwise.decision.folder import SETTINGS, StrandFolder
 from sinterwise.decision.history import read_results, read_rows
+from sinterwise.errors import InputError
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.reading import Report
 from sinterwise.plant.samples import History
@@ -20,3 +23,10 @@ def read_inputs(
     for line in report.summary():
         note(line)
     return rows, results
+
+
+def refuse_to_overwrite(out: Path, folder: StrandFolder, sources: Sequence[str]) -> None:
+    """An output that slips onto an input, or onto the strand's own files, would destroy it."""
+    precious = (folder.path / SETTINGS, folder.journal_path, *map(Path, sources))
+    if out.is_file() and any(path.is_file() and out.samefile(path) for path in precious):
+        raise InputError(f"{out} is one of this command's inputs; write to another file")

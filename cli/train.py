@@ -32,14 +32,11 @@ def command(
     rows, results = read_inputs(strand, history, lab)
     held = held_back(rows, strand.period_s, old)
     learnt = rows.part(slice(len(rows) - held))
-    if held:
-        results_known = [r for r in results if r.released_ms <= learnt.time_ms[-1]]
-    else:
-        results_known = results
+    known = [r for r in results if not held or r.released_ms <= learnt.time_ms[-1]]
 
     with progress_bars() as progress:
         new, notes = train(
-            learnt, results_known, strand, rules, recipe=recipe, seed=seed, progress=progress
+            learnt, known, strand, rules, recipe=recipe, seed=seed, progress=progress
         )
         verdict = promote(new, Decider(strand, rules, old), rows, results, held, progress=progress)
 

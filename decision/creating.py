@@ -35,7 +35,7 @@ def create_folder(
     for taken in (path / SETTINGS, folder.draft_path, folder.models.path, folder.journal_path):
         if taken.exists():
             raise InputError(f"{taken} exists already; choose a new folder for a new strand")
-    texts = _texts_with(thresholds or papers_thresholds(strand))
+    texts = texts_with(thresholds or papers_thresholds(strand))
     load_rules(
         strand, texts
     )  # Before anything is written: a signal's name may clash with a rule's.
@@ -96,7 +96,7 @@ def _usual(values: Floats) -> tuple[float, float]:
 
 
 def _btp_band(geometry: Geometry, low_m: float, high_m: float) -> dict[str, float]:
-    """At least a box wide, and short of the last box's centre, where the bed is not burnt through."""
+    """At least a box wide, and ending before the last box's centre, which is always too late."""
     low, high = geometry.to_box(low_m), geometry.to_box(high_m)
     high = round(min(max(high, (low + high + 1) / 2), geometry.count - 0.1), 2)
     low = round(max(min(low, high - 1), 1), 2)
@@ -104,7 +104,8 @@ def _btp_band(geometry: Geometry, low_m: float, high_m: float) -> dict[str, floa
     return {"btp_low": low if high - low >= 1 else round(low - 0.01, 2), "btp_high": high}
 
 
-def _texts_with(thresholds: Mapping[str, float]) -> dict[str, str]:
+def texts_with(thresholds: Mapping[str, float]) -> dict[str, str]:
+    """The shipped rule files, with these thresholds in place of theirs."""
     texts = shipped_texts()
     for name, value in thresholds.items():
         texts["thresholds.yaml"] = re.sub(

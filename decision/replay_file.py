@@ -1,25 +1,27 @@
 """Decisions as a CSV file: one row a period, and an empty cell for what was not answered."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from typing import TextIO
 
 from sinterwise.decision.answer import KNOWN_STATES, Decision, Forecast, Quality
+from sinterwise.decision.step import Decider
 from sinterwise.times import iso
+
+_HORIZONS_S = (300, 600, 900, 1800)
+_TARGETS = ("tfe", "basicity", "drum_index")
 
 _PRESENT = ("time", "state", "btp_m", "btp_box", "btt_c", "brp_m", "action", "alerts")
 _ESTIMATE = ("", "_lower", "_upper", "_model", "_verdict")
 _QUALITY = ("", "_lower", "_upper")
 
 
-def write_decisions(
-    file: TextIO,
-    decisions: Iterable[Decision],
-    horizons_s: Sequence[int],
-    targets: Sequence[str],
-    zone: tzinfo,
-) -> None:
+def write_decisions(file: TextIO, decisions: Iterable[Decision], decider: Decider) -> None:
+    """The usual horizons and targets always have their columns, trained or not."""
+    forecaster, quality = decider.models.forecaster, decider.models.quality
+    horizons_s = sorted({*_HORIZONS_S, *(forecaster.horizons_s if forecaster else ())})
+    targets = list(dict.fromkeys((*_TARGETS, *(quality.names if quality else ()))))
     header = list(_PRESENT)
     for horizon_s in horizons_s:
         header += _forecast_names(f"{horizon_s // 60}min")
@@ -29,7 +31,7 @@ def write_decisions(
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_as_text, header))
     for decision in decisions:
-        cells = _present_cells(decision, zone)
+        cells = _present_cells(decision, decider.strand.zone)
         forecasts = {forecast.horizon_s: forecast for forecast in decision.forecasts}
         for horizon_s in horizons_s:
             forecast = forecasts.get(horizon_s)

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sinterwise.cli import options
+
+
+def command(
+    directory: options.Folder,
+    history: options.HistorySources,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the decisions.")],
+    lab: options.LabSources = None,
+) -> None:
+    """Write the decisions that the server would have made, one row a period."""
+    from io import TextIOWrapper
+
+    from sinterwise.cli.console import open_folder, progress_bars, say
+    from sinterwise.cli.inputs import read_inputs, refuse_to_overwrite
+    from sinterwise.decision.replay import replay
+    from sinterwise.decision.replay_file import write_decisions
+    from sinterwise.files import replacing
+
+    folder = open_folder(directory)
+    refuse_to_overwrite(out, folder, [*history, *(lab or ())])
+    decider = folder.decider()
+    rows, results = read_inputs(folder.strand, history, lab)
+    with replacing(out) as file, progress_bars() as progress:
+        text = TextIOWrapper(file, encoding="utf-8", newline="")
+        write_decisions(text, replay(rows, results, decider, progress=progress), decider)
+        text.detach()
+    say(f"Wrote {len(rows):,} decisions to {out}.")
