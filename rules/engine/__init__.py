@@ -1,0 +1,26 @@
+"""Parses, checks and runs rule files. It is handed its variables, and knows nothing of sinter.
+
+This module exports what it takes to run rules. The tools that prove and test them import z3 and
+hypothesis, so they are imported from their own modules.
+"""
+
+from sinterwise.rules.engine.loading import RuleBase, load
+from sinterwise.rules.engine.problems import Problem, RuleErrors
+from sinterwise.rules.engine.running import Fired, Outcome, RuleFile
+from sinterwise.rules.engine.timers import NO_TIMERS, Timers
+from sinterwise.rules.engine.variables import FileSpec, Value, Variable
+
+__all__ = [
+    "NO_TIMERS",
+    "FileSpec",
+    "Fired",
+    "Outcome",
+    "Problem",
+    "RuleBase",
+    "RuleErrors",
+    "RuleFile",
+    "Timers",
+    "Value",
+    "Variable",
+    "load",
+]

@@ -1,0 +1,124 @@
+"""A rule file once it has been read: typed, with every name known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sinterwise.rules.engine.expressions import Condition, Expression, Number, names_in
+from sinterwise.rules.engine.problems import Place
+from sinterwise.rules.engine.resolving import Scope
+from sinterwise.rules.engine.variables import FileSpec, Value, Variable
+
+
+@dataclass(frozen=True)
+class Timing:
+    for_ms: int
+    clear_after_ms: int
+    until: Condition | None
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    id: str
+    place: Place
+    condition: Condition
+    conclusions: Mapping[str, str | bool | Number]
+    then: str
+    because: str
+    source: str
+    overrides: tuple[str, ...]
+    timing: Timing | None
+
+    @property
+    def when(self) -> str:
+        return self.condition.text
+
+    @property
+    def line(self) -> int:
+        return self.place.line
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        until = self.timing and self.timing.until
+        return (self.condition, until) if until else (self.condition,)
+
+    @property
+    def expressions(self) -> tuple[Expression, ...]:
+        numbers = (value for value in self.conclusions.values() if isinstance(value, Number))
+        return (*self.conditions, *numbers)
+
+
+@dataclass(frozen=True)
+class Invariant:
+    """It is broken where its condition is false. Unknown does not break it."""
+
+    id: str
+    place: Place
+    condition: Condition
+    because: str
+
+
+@dataclass(frozen=True)
+class Step:
+    place: Place
+    after_ms: int
+    given: Mapping[str, Value]
+    """What changes since the step before."""
+    expect: Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FileModel:
+    spec: FileSpec
+    scope: Scope
+    """Every name that the file can read or conclude."""
+    facts: Mapping[str, Variable]
+    """What it concludes: the outputs of its spec, and what its rules derive."""
+    rules: tuple[Rule, ...]
+    invariants: tuple[Invariant, ...] = ()
+    assumptions: tuple[Condition, ...] = ()
+    examples: tuple[Example, ...] = ()
+
+    @cached_property
+    def derived(self) -> frozenset[str]:
+        return frozenset(self.facts) - {output.name for output in self.spec.outputs}
+
+    @cached_property
+    def concluding(self) -> Mapping[str, list[Rule]]:
+        """The rules that conclude each fact."""
+        rules: dict[str, list[Rule]] = {name: [] for name in sorted(self.facts)}
+        for rule in sorted(self.rules, key=lambda rule: rule.id):
+            for name in rule.conclusions:
+                rules[name].append(rule)
+        return rules
+
+    @cached_property
+    def overriding(self) -> Mapping[str, list[Rule]]:
+        """The rules that take precedence over each rule, by its id."""
+        rules: dict[str, list[Rule]] = {rule.id: [] for rule in self.rules}
+        for rule in sorted(self.rules, key=lambda rule: rule.id):
+            for overridden in rule.overrides:
+                rules[overridden].append(rule)
+        return rules
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """What the rules read from outside the file."""
+        read = names_in(*(part for rule in self.rules for part in rule.expressions))
+        return read - frozenset(self.facts)
+
+    def deciding(self, fact: str) -> list[Rule]:
+        """The rules whose conditions settle a fact: its own, and those that override them."""
+        rules = self.concluding[fact]
+        return list(dict.fromkeys(it for own in rules for it in (own, *self.overriding[own.id])))
+
+    def fallback(self, fact: str) -> Value:
+        """A fact's value when none of its rules fires, or might."""
+        variable = self.facts[fact]
+        return False if fact in self.derived and variable.kind == "flag" else variable.default

@@ -1,0 +1,89 @@
+"""Forward chaining with experta. No other module touches it.
+
+experta sees only plain facts and rules that join them: no predicates, no OR and no `modify`, each
+of which misfires in version 1.9.4.
+"""
+
+import collections
+import collections.abc
+import logging
+import threading
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+
+def _import_experta() -> Any:
+    """Imports it, and undoes what the import needs and does to the rest of the process."""
+    handlers = logging.root.handlers[:]
+    # Its pinned frozendict uses an alias that Python 3.10 removed.
+    collections.Mapping = collections.abc.Mapping  # type: ignore[attr-defined]
+    try:
+        import experta
+    finally:
+        del collections.Mapping  # type: ignore[attr-defined]
+        logging.root.handlers[:] = handlers
+    # Otherwise a program that logs at INFO gets a line for every fact.
+    logging.getLogger("experta").setLevel(logging.WARNING)
+    return experta
+
+
+experta = _import_experta()
+
+
+class Clause(NamedTuple):
+    """Concludes `head` when every atom of `present` has been derived, and none of `absent`."""
+
+    head: Hashable
+    present: tuple[Hashable, ...]
+    absent: tuple[Hashable, ...]
+
+
+class Network:
+    """Clauses as experta rules. Each must come after every clause whose head it reads."""
+
+    def __init__(self, clauses: Sequence[Clause]) -> None:
+        self._clauses = clauses
+        atoms = (atom for it in clauses for atom in (it.head, *it.present, *it.absent))
+        self._atoms = list(dict.fromkeys(atoms))
+        self._numbers = {atom: number for number, atom in enumerate(self._atoms)}
+        self._lock = threading.Lock()
+        self._engine = self._build()
+
+    def derive(self, given: Iterable[Hashable]) -> set[Hashable]:
+        """Every atom that follows from the given ones."""
+        facts = [self._fact(atom) for atom in given if atom in self._numbers]
+        with self._lock:
+            # An engine that was interrupted keeps its activations past a reset, so is not put back.
+            engine, self._engine = self._engine or self._build(), None
+            engine.reset()
+            engine.declare(*facts)
+            engine.run()
+            derived = {
+                self._atoms[fact["atom"]] for fact in engine.facts.values() if "atom" in fact
+            }
+            self._engine = engine
+        return derived
+
+    def _fact(self, atom: Hashable) -> Any:
+        return experta.Fact(atom=self._numbers[atom])
+
+    def _build(self) -> Any:
+        # At equal salience a rule can fire after its NOT became false, so each has its own.
+        rules = [self._rule(clause, -rank) for rank, clause in enumerate(self._clauses)]
+
+        class Engine(experta.KnowledgeEngine):  # type: ignore[name-defined, misc]
+            def get_rules(self) -> list[Any]:
+                return rules
+
+            def get_deffacts(self) -> list[Any]:
+                # experta would search the engine's attributes for these at every reset.
+                return [lambda: [experta.InitialFact()]]
+
+        return Engine()
+
+    def _rule(self, clause: Clause, salience: int) -> Any:
+        def conclude(engine: Any) -> None:
+            engine.declare(self._fact(clause.head))
+
+        absent = (experta.NOT(self._fact(atom)) for atom in clause.absent)
+        return experta.Rule(*map(self._fact, clause.present), *absent, salience=salience)(conclude)

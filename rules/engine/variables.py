@@ -1,0 +1,66 @@
+"""What the engine is told about each rule file: the names that it reads and concludes."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+Value = float | bool | str | None
+"""NaN, None and an absent key all mean that the value is missing."""
+
+Kind = Literal["number", "flag", "choice"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    meaning: str
+    _: KW_ONLY
+    kind: Kind = "number"
+    unit: str = ""
+    choices: tuple[str, ...] = ()
+    low: float = -math.inf
+    high: float = math.inf
+    whole: bool = False
+    """A count: no gap lies between `<= 2` and `>= 3`."""
+    default: Value = None
+    """An output's value when no rule concludes it."""
+
+    @property
+    def options(self) -> tuple[str | bool, ...]:
+        """Every value of a flag or a choice."""
+        return (True, False) if self.kind == "flag" else tuple(map(str, self.choices))
+
+
+@dataclass(frozen=True)
+class FileSpec:
+    name: str
+    """`state` for `state.yaml`."""
+    _: KW_ONLY
+    inputs: tuple[Variable, ...]
+    outputs: tuple[Variable, ...]
+    after: tuple[str, ...] = ()
+    """Earlier files, whose conclusions this one may read."""
+    timed: bool = True
+    complete: tuple[str, ...] = ()
+    """Outputs that some rule must conclude whenever the inputs are known."""
+    invariants: tuple[tuple[str, str, str], ...] = ()
+    """The id, condition and reason of each invariant that no edit can remove."""
+    assumptions: tuple[str, ...] = ()
+    """Conditions that the inputs never make false."""
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.name}.yaml"
+
+
+def is_missing(value: Value) -> bool:
+    return value is None or value != value
+
+
+def show(value: Value) -> str:
+    """A value as a rule file would write it."""
+    if value is None or is_missing(value):
+        return "missing"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value) if isinstance(value, str) else f"{value:.12g}"
