@@ -25,7 +25,7 @@ IDLE_DRAUGHT, COOLING_MIN = 0.15, 60.0
 # The exhaust temperature under a slice, by how far its front has sunk: warmth from the ignition
 # hood fades to that of wet gas, and a bell rises to its top where the front reaches the grate.
 WET_GAS_C, HOOD_C, HOOD_FADES = 63.0, 38.0, 0.11
-RISE_WIDTH, FALL_WIDTH = 0.17, 0.15
+RISE_WIDTH, FALL_WIDTH = 0.175, 0.15
 
 _PERMEABILITY, _HEAT, _WIDTH, _DEPTH, _SUNK = range(5)
 

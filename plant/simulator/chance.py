@@ -1,36 +1,47 @@
 """Random processes in time. Each gives the same values however its time is cut into calls."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from sinterwise.arrays import Floats
 from sinterwise.kernels import kernel
 
 
 class Wander:
-    """Independent series of unit variance, each of which forgets at its own time constant."""
+    """Independent series of unit variance, each of which forgets at its own time constant.
 
-    def __init__(self, rng: Generator, time_constants_min: Sequence[float], tick_s: float) -> None:
+    A series with a `smoothing_min` is lagged once more, so that it has no jitter.
+    """
+
+    def __init__(
+        self, rng: Generator, tick_s: float, forgets_min: ArrayLike, smoothing_min: ArrayLike = 1e-3
+    ) -> None:
         self._rng = rng
-        self._keep = np.exp(-tick_s / 60 / np.array(time_constants_min))
-        self._fresh = np.sqrt(1 - self._keep**2)
-        self._last = rng.standard_normal(len(time_constants_min))
+        minutes = np.array(np.broadcast_arrays(forgets_min, smoothing_min))
+        keep, lag = self._keeps = np.exp(-tick_s / 60 / minutes)
+        self._scale = np.sqrt((1 - keep * lag) * (1 + lag) / ((1 + keep * lag) * (1 - lag)))
+        self._last = np.tile(rng.standard_normal(len(keep)), (2, 1))
 
     def next(self, ticks: int) -> Floats:
         """As ticks × series."""
-        series = self._rng.standard_normal((ticks, len(self._keep)))
-        _remember(series, self._keep, self._fresh, self._last)
-        return series
+        series = self._rng.standard_normal((ticks, len(self._scale)))
+        _remember(series, self._keeps, self._last)
+        return series * self._scale
 
 
 @kernel
-def _remember(series: Floats, keep: Floats, fresh: Floats, last: Floats) -> None:
-    for tick in range(len(series)):
-        for j in range(len(last)):
-            last[j] = series[tick, j] = keep[j] * last[j] + fresh[j] * series[tick, j]
+def _remember(series: Floats, keeps: Floats, last: Floats) -> None:
+    for j in range(series.shape[1]):
+        keep, lag = keeps[0, j], keeps[1, j]
+        fresh = math.sqrt(1 - keep * keep)
+        for tick in range(len(series)):
+            last[0, j] = keep * last[0, j] + fresh * series[tick, j]
+            last[1, j] = series[tick, j] = lag * last[1, j] + (1 - lag) * last[0, j]
 
 
 class Spells:

@@ -27,8 +27,11 @@ NOISE = {
 }
 """The signals beside the thermocouples, each with its noise as a share of its value."""
 
+ANALYSER_DRIFT, ANALYSER_MIN = {"coke_rate": 0.02, "mix_fe": 0.08, "mix_cao": 0.05}, 2880.0
+"""These readings wander from the truth over days, in %, and only the lab can show by how much."""
+
 OFFSET_C, NOISE_C = 1.0, 1.5
-LEAK_SHARE, LEAK_MIN = 0.01, 3.0
+LEAK_SHARE, LEAK_MIN = 0.003, 3.0
 """False air comes and goes at each box, and changes its rise above the wet gas by this share."""
 
 SPIKE_C = -132.0
@@ -47,9 +50,10 @@ class Instruments:
         thermocouples = [box_signal_name(b, "temp", side) for side in plant.sides for b in boxes]
         self.names = (*thermocouples, *NOISE)
         count = len(thermocouples)
-        own, leaks, self._noise, failures = rng.spawn(4)
+        own, leaks, self._noise, failures, analyser = rng.spawn(5)
         self._offsets_c = own.normal(0, OFFSET_C, count)
-        self._leaks = Wander(leaks, [LEAK_MIN] * 2 * count, plant.interval_s)
+        self._leaks = Wander(leaks, plant.interval_s, [LEAK_MIN] * 2 * count)
+        self._analyser = Wander(analyser, plant.interval_s, [ANALYSER_MIN] * len(ANALYSER_DRIFT))
         kinds = count * len(Failure)
         self._failures = Spells(events(failures, upsets.fault_every_h, (0.3, 3.0), kinds))
         self._last_c = np.full(count, WET_GAS_C)
@@ -61,7 +65,9 @@ class Instruments:
         read_c = temps_c + (temps_c - WET_GAS_C) * LEAK_SHARE * leaks + NOISE_C * noise
         read_c = (read_c + self._offsets_c).round(1)
         self._fail(hours, read_c)
-        values = np.column_stack([others[name] for name in NOISE])
+        drifts = self._analyser.next(len(hours)) * tuple(ANALYSER_DRIFT.values())
+        errors = dict(zip(ANALYSER_DRIFT, drifts.T, strict=True))
+        values = np.column_stack([others[name] + errors.get(name, 0) for name in NOISE])
         values *= 1 + self._noise.standard_normal(values.shape) * tuple(NOISE.values())
         return np.hstack((read_c, values.round(3)))
 

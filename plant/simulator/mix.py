@@ -9,7 +9,7 @@ from sinterwise.arrays import Floats
 from sinterwise.plant.simulator.chance import Spells, Wander, levels
 from sinterwise.plant.simulator.scenario import Plant, Upsets
 
-DRIFT_MIN, STEP_EVERY_H, BLEND_MIN = 120.0, 3.0, 480.0
+DRIFT_MIN, STEP_EVERY_H, BLEND_MIN = 120.0, 3.0, 240.0
 
 BEST_MOISTURE = 7.0
 """Permeability peaks here. The plant runs a little wet, so more water means less air."""
@@ -28,14 +28,14 @@ class Analysis(NamedTuple):
 USUAL = Analysis(moisture=7.4, coke_rate=4.0, mix_fe=50.5, mix_cao=9.0, mix_sio2=4.7)
 _BLEND_SD = (0.35, 0.22, 0.08)
 
-# Fast noise, fitted to the statistics of a real strand (benchmarks/calibration.py). Each source
-# is a row: its time constant in minutes, and what one standard deviation of it does to the
+# Fast noise, fitted to the statistics of a real strand (benchmarks/calibration.py). A row is a
+# source: its two time constants in minutes, and what one standard deviation of it does to the
 # logarithms of permeability, heat (in units of the BTT scatter) and the flame zone's width.
 FAST_NOISE = (
-    (3.0, (0.004, 0.0, 0.03)),
-    (25.0, (0.005, 0.0, 0.07)),
-    (25.0, (0.0, 1.0, 0.0)),
-    (8.0, (0.0, 0.0, 0.04)),
+    (1.2, 1.0, 0.0028, 0.0, 0.013),
+    (22.0, 1.9, 0.0041, 0.56, 0.078),
+    (19.0, 1.9, 0.0005, 0.77, 0.0),
+    (6.8, 1.9, 0.0, 0.0, 0.074),
 )
 SHARED_BY_SIDES = 0.7
 """The share of the fast noise's variance that both sides have in common."""
@@ -48,14 +48,14 @@ class Mix:
     def __init__(self, plant: Plant, upsets: Upsets, rng: Generator, rise_c: float) -> None:
         slow, fast, *steps = rng.spawn(5)
         self._swings = np.array([upsets.permeability, upsets.moisture, upsets.fuel])
-        self._slow = Wander(slow, [DRIFT_MIN] * 3 + [BLEND_MIN] * 3, plant.tick_s)
+        self._slow = Wander(slow, plant.tick_s, [DRIFT_MIN] * 3 + [BLEND_MIN] * 3)
         self._steps = [Spells(levels(own, STEP_EVERY_H)) for own in steps]
 
-        effects = np.array([effect for _, effect in FAST_NOISE])
+        minutes, effects = np.hsplit(np.array(FAST_NOISE), [2])
         effects[:, 1] *= plant.btt_scatter_c / rise_c
         shared, own = SHARED_BY_SIDES**0.5, (1 - SHARED_BY_SIDES) ** 0.5
         sides = np.array([[shared, shared], [own, 0], [0, own]] if plant.two_sides else [[1.0]])
-        self._fast = Wander(fast, [minutes for minutes, _ in FAST_NOISE] * len(sides), plant.tick_s)
+        self._fast = Wander(fast, plant.tick_s, *np.tile(minutes.T, len(sides)))
         self._effects = np.kron(sides, effects)
         self._offsets = np.outer([1, -1] if plant.two_sides else [0], SIDE_OFFSET)
 
