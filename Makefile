@@ -22,6 +22,9 @@ types: $(VENV)/.dev
 	@for part in $(PARTS) sinterwise/*.py proto/sinterwise/v1; do ln -sfn ../../../$$part $(TYPING)/; done
 	$(BIN)/mypy
 
+stubs: $(VENV)/.dev
+	$(BIN)/python proto/generate.py
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
