@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sinterwise.rules.engine.expressions import Condition, Expression, Number, names_in
-from sinterwise.rules.engine.problems import Place
+from sinterwise.rules.engine.problems import Place, Text
 from sinterwise.rules.engine.resolving import Scope
 from sinterwise.rules.engine.variables import FileSpec, Value, Variable
 
@@ -81,9 +81,24 @@ class FileModel:
     facts: Mapping[str, Variable]
     """What it concludes: the outputs of its spec, and what its rules derive."""
     rules: tuple[Rule, ...]
-    invariants: tuple[Invariant, ...] = ()
-    assumptions: tuple[Condition, ...] = ()
-    examples: tuple[Example, ...] = ()
+    invariants: tuple[Invariant, ...]
+    examples: tuple[Example, ...]
+
+    @cached_property
+    def assumptions(self) -> tuple[Condition, ...]:
+        return tuple(self.scope.condition(self._built_in(text)) for text in self.spec.assumptions)
+
+    @cached_property
+    def skipped_when(self) -> Condition:
+        return self.scope.condition(self._built_in(self.spec.skipped_when or "false"))
+
+    @cached_property
+    def formulas(self) -> Mapping[str, Number]:
+        inputs = (variable for variable in self.spec.inputs if variable.formula)
+        return {it.name: self.scope.number(self._built_in(it.formula)) for it in inputs}
+
+    def _built_in(self, text: str) -> Text:
+        return Text(text, Place(self.spec.file_name))
 
     @cached_property
     def derived(self) -> frozenset[str]:

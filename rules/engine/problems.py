@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sinterwise.errors import InputError
 
@@ -25,9 +25,12 @@ class Problem:
     message: str
     details: tuple[str, ...] = ()
     help: str | None = None
+    severity: Literal["error", "undecided", "warning"] = "error"
+    """Only a warning lets the rules go live."""
 
     def __str__(self) -> str:
-        lines = [f"{self.place}: {self.message}", *self.details]
+        label = "" if self.severity == "error" else f"{self.severity}: "
+        lines = [f"{self.place}: {label}{self.message}", *self.details]
         return "\n  ".join([*lines, f"help: {self.help}"] if self.help else lines)
 
 

@@ -60,10 +60,7 @@ def read_file(text: str, spec: FileSpec, outer: Scope, problems: Problems) -> Fi
     whole = Place(spec.file_name)
     for id_, condition, because in spec.invariants:
         invariants.append(Invariant(id_, whole, scope.condition(Text(condition, whole)), because))
-    assumptions = tuple(scope.condition(Text(condition, whole)) for condition in spec.assumptions)
-    return FileModel(
-        spec, scope, facts, tuple(rules), tuple(invariants), assumptions, tuple(examples)
-    )
+    return FileModel(spec, scope, facts, tuple(rules), tuple(invariants), tuple(examples))
 
 
 def _rule_entries(section: Node | None, problems: Problems) -> dict[str, _Fields]:

@@ -58,7 +58,7 @@ class RuleFile:
             rule: Fired(rule.id, rule.because, self.name, tuple(rule.conclusions))
             for rule in sorted(model.rules, key=self._rank)
         }
-        self._fallbacks = {
+        self.fallbacks: Mapping[str, Value] = {
             name: math.nan
             if fact.kind == "number" and fact.default is None
             else model.fallback(name)
@@ -135,7 +135,7 @@ class RuleFile:
         return function.compile(f"{plan}({', '.join(settled)})")
 
     def _plan(self, *blocks: Settled) -> _Plan:
-        facts = self._fallbacks.copy()
+        facts = dict(self.fallbacks)
         fired: set[Rule] = set()
         for settled in blocks:
             facts.update(settled.facts)

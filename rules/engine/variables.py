@@ -24,6 +24,8 @@ class Variable:
     """A count: no gap lies between `<= 2` and `>= 3`."""
     default: Value = None
     """An output's value when no rule concludes it."""
+    formula: str = ""
+    """How an input follows from other inputs, so that the tools never set the two at odds."""
 
     @property
     def options(self) -> tuple[str | bool, ...]:
@@ -47,6 +49,10 @@ class FileSpec:
     """The id, condition and reason of each invariant that no edit can remove."""
     assumptions: tuple[str, ...] = ()
     """Conditions that the inputs never make false."""
+    skipped_when: str = ""
+    """A condition under which the caller does not run the file, and uses its defaults."""
+    withheld: tuple[str, ...] = ()
+    """Inputs that later files find missing whenever this one is skipped."""
 
     @property
     def file_name(self) -> str:
