@@ -1,0 +1,78 @@
+"""Samples and decisions as the bytes that the journal keeps. Every record has a checksum."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from sinterwise.arrays import Flags, Floats
+from sinterwise.decision.answer import Decision
+from sinterwise.plant.samples import Samples
+
+DAMAGE = (zstandard.ZstdError, msgspec.DecodeError)
+"""What reading a damaged record raises."""
+
+_ARRAY_TYPES = {"f": np.dtype("<f4"), "u": np.dtype("u1"), "b": np.dtype("?")}
+"""A decision's arrays are only ever shown, so seven digits do. Its other numbers stay exact."""
+
+
+def compressor(like: bytes = b"") -> zstandard.ZstdCompressor:
+    """What a record shares with `like`, such as its rules' reasons, then takes no room."""
+    return zstandard.ZstdCompressor(1, dict_data=_dictionary(like), write_checksum=True)
+
+
+def decompressor(like: bytes = b"") -> zstandard.ZstdDecompressor:
+    return zstandard.ZstdDecompressor(dict_data=_dictionary(like))
+
+
+def _dictionary(like: bytes) -> zstandard.ZstdCompressionDict | None:
+    return zstandard.ZstdCompressionDict(like, zstandard.DICT_TYPE_RAWCONTENT) if like else None
+
+
+def encode_sample(values: Floats, sent: Flags) -> bytes:
+    """A byte for each signal that says whether it was sent, and then the values of those."""
+    return sent.tobytes() + values[sent].astype("<f8", copy=False).tobytes()
+
+
+def decode_samples(records: Sequence[bytes], width: int) -> tuple[Floats, Flags]:
+    flags = bytearray().join(record[:width] for record in records)
+    sent = np.frombuffer(flags, np.bool_).reshape(-1, width)
+    values = np.full(sent.shape, np.nan)
+    values[sent] = np.frombuffer(b"".join(record[width:] for record in records), "<f8")
+    return values, sent
+
+
+def merge_parts(parts: Samples) -> Samples:
+    """One sample for each time, from parts in time order. Of two values, the first stands."""
+    times, rows = np.unique(parts.time_ms, return_inverse=True)
+    if len(times) == len(rows):
+        return parts
+    shape = len(times), parts.values.shape[1]
+    merged = Samples(times, np.full(shape, np.nan), np.zeros(shape, np.bool_))
+    for row, values, sent in zip(rows, parts.values, parts.sent, strict=True):
+        np.copyto(merged.values[row], values, where=sent & ~merged.sent[row])
+        merged.sent[row] |= sent
+    return merged
+
+
+def _encode_numpy(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        kind = value.dtype.kind
+        return kind, value.shape, value.astype(_ARRAY_TYPES[kind], copy=False).tobytes()
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"cannot store {value!r}")
+
+
+def _decode_array(_: type, stored: tuple[str, list[int], bytes]) -> NDArray[Any]:
+    kind, shape, data = stored
+    array = np.ndarray(shape, _ARRAY_TYPES[kind], data)
+    return array.astype(np.float64) if kind == "f" else array
+
+
+# MessagePack keeps a decision's fields by position, so a change to them is a new journal format.
+encode_decision = msgspec.msgpack.Encoder(enc_hook=_encode_numpy).encode
+decode_decision = msgspec.msgpack.Decoder(Decision, dec_hook=_decode_array).decode
