@@ -1,0 +1,121 @@
+"""The page's addresses. All of them only read."""
+
+import json
+import mimetypes
+import socket
+import ssl
+import zlib
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from sinterwise.decision.folder import StrandFolder
+from sinterwise.server.access import Access
+from sinterwise.web.guard import Guard
+from sinterwise.web.rendering import STATIC, plotly_script, render
+from sinterwise.web.views import RANGES_S, Panel, Status, Watch, packed
+
+MOST_CONNECTIONS = 500
+
+
+class Site:
+    def __init__(self, folders: Sequence[StrandFolder]) -> None:
+        self._watches = {folder.strand.name: Watch(folder) for folder in folders}
+        frame = (
+            version("sinterwise"),
+            version("plotly"),
+            [(folder.strand.name, folder.strand.simulated) for folder in folders],
+        )
+        self._release = f"{zlib.crc32(repr(frame).encode()):x}"
+        """A page that stays open for months loads itself again when this changes."""
+
+    def routes(self) -> list[Route | Mount]:
+        # Windows takes media types from its registry, where scripts are often plain text.
+        mimetypes.add_type("text/javascript", ".js")
+        return [
+            *(Route(path, self._page) for path in ("/", "/operator", "/expert")),
+            Route("/live", self._live),
+            Route("/explain", self._explain),
+            Route("/plotly.js", _plotly),
+            Mount("/static", StaticFiles(directory=STATIC)),
+        ]
+
+    def _page(self, request: Request) -> Response:
+        view, several = request.scope["path"].strip("/"), len(self._watches) > 1
+        frame = {"release": self._release, "several": several}
+        if several and "strand" not in request.query_params:
+            return HTMLResponse(render("overview.html", view="overview", strand=None, **frame))
+        view, watch = view or "operator", self._watch(request)
+        frame |= {"strand": watch.strand, "ranges": RANGES_S, "range": _range(request, watch)}
+        return HTMLResponse(render(f"{view}.html", view=view, **frame))
+
+    def _live(self, request: Request) -> Response:
+        view = request.query_params.get("view")
+        panels: dict[str, Panel] = {}
+        if view == "overview":
+            strands = [(watch.strand, *watch.glance()) for watch in self._watches.values()]
+            status = Status()
+            panels = packed({"strands": render("panels/strands.html", strands=strands)})
+        elif view in ("operator", "expert"):
+            watch = self._watch(request)
+            status, panels = watch.panels(view, _range(request, watch))
+        else:
+            raise HTTPException(400, "view must be overview, operator or expert")
+        have = request.query_params.get("have", "").split(",")
+        changed = ",".join(
+            f'"{name}":{{"digest":"{panel.digest}","content":{panel.content}}}'
+            for name, panel in panels.items()
+            if panel.digest not in have
+        )
+        # Joined as text, so that figures are encoded once for all pages.
+        head = f'"release":"{self._release}","status":{json.dumps(status._asdict())}'
+        return Response(f'{{{head},"panels":{{{changed}}}}}', media_type="application/json")
+
+    def _explain(self, request: Request) -> Response:
+        return HTMLResponse(self._watch(request).explain(request.query_params.get("find", "")))
+
+    def _watch(self, request: Request) -> Watch:
+        name = request.query_params.get("strand", next(iter(self._watches)))
+        if name not in self._watches:
+            raise HTTPException(404, f"The strands here are: {', '.join(self._watches)}")
+        return self._watches[name]
+
+
+def _range(request: Request, watch: Watch) -> str:
+    name = request.query_params.get("range", watch.usual_range)
+    if name not in RANGES_S:
+        raise HTTPException(400, f"range must be one of {', '.join(RANGES_S)}")
+    return name
+
+
+def _plotly(_: Request) -> Response:
+    """Its address changes with the release, so a browser need never ask twice."""
+    return FileResponse(plotly_script(), headers={"Cache-Control": "private, max-age=31536000"})
+
+
+def serve(
+    listener: socket.socket, paths: Sequence[Path], access: Access, names: frozenset[str]
+) -> None:
+    site = Site([StrandFolder.open(path) for path in paths])
+    config = uvicorn.Config(
+        Guard(Starlette(routes=site.routes()), access, names),
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        log_level="error",
+        limit_concurrency=MOST_CONNECTIONS,
+        ssl_certfile=access.certificate,
+        ssl_keyfile=access.key,
+        ssl_ca_certs=access.client_ca and str(access.client_ca),
+        ssl_cert_reqs=ssl.CERT_REQUIRED if access.client_ca else ssl.CERT_NONE,
+    )
+    uvicorn.Server(config).run([listener])

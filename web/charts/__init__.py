@@ -1,0 +1,1 @@
+"""Plotly figures as plain data, for the page and the reports. `static/chart.js` draws them."""

@@ -1,0 +1,66 @@
+"""The plane of BTP and BTT as the rules divide it, with the strand's recent path."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from sinterwise.decision.answer import KNOWN_STATES, Decision, State
+from sinterwise.web.charts import look
+from sinterwise.web.charts.look import SOFT, ZONE, Figure
+from sinterwise.web.charts.timed import STAMP, Window
+from sinterwise.web.charts.trends import BTP, BTT, headline
+from sinterwise.web.limits import Zone
+from sinterwise.web.wording import STATES, clock, duration
+
+MOST_POINTS = 300
+
+FILLS = {
+    State.OVER_BURNING: "rgba(240,164,0,0.22)",
+    State.NORMAL: ZONE,
+    State.UNDER_BURNING: "rgba(194,31,31,0.14)",
+}
+
+
+def state_map_chart(zone: Zone, past: Sequence[Decision], window: Window) -> Figure:
+    known = [d for d in past if d.time_ms > window.start_ms and d.state is not State.UNKNOWN]
+    path = known[:: -(len(known) // MOST_POINTS + 1)][::-1]
+    btp_m, btt_c = [d.measurement.btp_m for d in path], [d.measurement.btt_c for d in path]
+    labels = [f"{STATES[d.state]}, {clock(d.time_ms, window.zone, STAMP)}" for d in path]
+    fading = {"size": 7, "color": SOFT, "opacity": np.linspace(0.15, 1, len(path)).tolist()}
+    style = look.hover(labels, [d.time_ms for d in path]) | {"marker": fading}
+    trace = look.line("Path, fading with age", btp_m, btt_c, colour="rgba(76,85,94,0.3)", width=1)
+    traces = [trace | style | {"mode": "lines+markers"}]
+    now = past[-1]
+    if path and path[-1] is now:
+        traces.append(look.marks("Now", btp_m[-1:], btt_c[-1:], symbol="diamond", size=18))
+        if ahead := headline(now):
+            btp_m, btt_c = [*btp_m, ahead.btp_m.value], [*btt_c, ahead.btt_c.value]
+            ends = {"symbol": "circle-open", "size": [0, 14], "line": {"width": 2}}
+            arrow = look.line(f"In {duration(ahead.horizon_s)}", btp_m[-2:], btt_c[-2:], dash="dot")
+            traces.append(arrow | {"mode": "lines+markers", "marker": ends})
+
+    x_range = look.span([*btp_m, *(np.array(zone.btp_m) + (-2, 2))], 2 * BTP.least_span)
+    y_range = look.span([*btt_c, *(np.array(zone.btt_c) + (-20, 20))], 2 * BTT.least_span)
+    x_edges = np.clip([-np.inf, *zone.cells.btp_edges_m, np.inf], *x_range).tolist()
+    y_edges = np.clip([-np.inf, *zone.cells.btt_edges_c, np.inf], *y_range).tolist()
+    shapes, cells = [], {}
+    for i, x in enumerate(pairwise(x_edges)):
+        for j, y in enumerate(pairwise(y_edges)):
+            index, size = zone.cells.states[i, j], (x[1] - x[0]) * (y[1] - y[0])
+            if index >= 0 and size > 0:
+                state = KNOWN_STATES[index]
+                shapes.append(look.box(x, y, FILLS[state]))
+                cells[state] = max(cells.get(state, ()), (y[1], size, sum(x) / 2))
+    # Each state is named at the top of its highest cell, where the path seldom goes.
+    notes = [
+        look.note(STATES[state], x, top, yanchor="top") for state, (top, _, x) in cells.items()
+    ]
+    return look.figure(
+        traces,
+        xaxis=look.axis("BTP, m", range=x_range),
+        yaxis=look.axis("BTT, °C", range=y_range),
+        shapes=shapes,
+        annotations=notes,
+        showlegend=True,
+    )

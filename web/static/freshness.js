@@ -1,0 +1,47 @@
+// Says how old the data is, and raises the banner when the page cannot be relied on.
+//
+// Ages come from the server and are counted on from there: this computer's clock may be wrong.
+
+const LOST_AFTER_S = 8;
+
+const banner = document.querySelector("#banner");
+const age = document.querySelector("#age");
+
+let status = {};
+let heardMs = performance.now();
+let failing = false;
+
+export function heard(newStatus) {
+  [status, heardMs, failing] = [newStatus, performance.now(), false];
+  show();
+}
+
+export function failed() {
+  failing = true;
+  show();
+}
+
+function show() {
+  const silentS = (performance.now() - heardMs) / 1000;
+  const ageS = status.age_s == null ? null : status.age_s + silentS;
+  age.textContent = ageS === null ? "" : `received ${words(ageS)} ago`;
+  // A hidden tab does not ask, so its silence says nothing of the server.
+  const lost = failing || (silentS > LOST_AFTER_S && !document.hidden);
+  let warning = status.trouble ?? "";
+  if (lost) {
+    warning = "NO CONNECTION to the server. Nothing here is live. Trying again…";
+  } else if (ageS !== null && ageS > status.stale_after_s) {
+    warning = `STALE DATA: no sample has arrived for ${words(ageS)}.`;
+  }
+  if (banner.textContent !== warning) banner.textContent = warning;
+  banner.hidden = !warning;
+}
+
+function words(seconds) {
+  if (seconds < 120) return `${Math.floor(seconds)} s`;
+  if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 2 * 86400) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / 86400)} days`;
+}
+
+setInterval(show, 1000);

@@ -1,0 +1,227 @@
+"""What each view of a strand shows: its panels, as HTML or as figures, and how fresh they are."""
+
+import json
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwise.decision.answer import Decision
+from sinterwise.decision.folder import StrandFolder
+from sinterwise.decision.journal import Entry, Journal
+from sinterwise.errors import InputError
+from sinterwise.rules.engine import RuleBase
+from sinterwise.web.charts.look import Figure
+from sinterwise.web.charts.quality import quality_chart
+from sinterwise.web.charts.state_map import state_map_chart
+from sinterwise.web.charts.strand import failed_boxes, heat_chart, profile_chart
+from sinterwise.web.charts.trends import trends_chart
+from sinterwise.web.limits import named_limits, parameters
+from sinterwise.web.rendering import render
+from sinterwise.web.scene import Scene
+
+RANGES_S = {"1h": 3600, "4h": 4 * 3600, "12h": 12 * 3600, "1d": 86400, "1w": 7 * 86400}
+
+REREAD_S = 30
+"""Samples that come late change past periods, so the past is read again at least this often."""
+
+
+class Status(NamedTuple):
+    age_s: float | None = None
+    """Since the newest sample arrived, by this machine's clock. Its own stamp may be years old."""
+    stale_after_s: float = 0
+    trouble: str = ""
+
+
+class Panel(NamedTuple):
+    digest: str
+    content: str
+    """JSON: a string of HTML, or a figure."""
+
+
+Contents = dict[str, str | Figure]
+
+
+def packed(contents: Contents) -> dict[str, Panel]:
+    texts = {n: json.dumps(c, separators=(",", ":"), allow_nan=False) for n, c in contents.items()}
+    return {n: Panel(f"{zlib.crc32((n + text).encode()):x}", text) for n, text in texts.items()}
+
+
+class Watch:
+    """Reads one strand's folder and journal for all open pages, and never writes to them."""
+
+    def __init__(self, folder: StrandFolder) -> None:
+        self.folder, self.strand = folder, folder.strand
+        self._load_rules = lru_cache(maxsize=4)(folder.load_rules)
+        self._drawn: dict[tuple[str, int], tuple[object, dict[str, Panel]]] = {}
+        self._drawing = Lock()
+
+    @property
+    def usual_range(self) -> str:
+        """Four hours, or for a slow strand the shortest range with a trend to see."""
+        least_s = max(RANGES_S["4h"], 24 * self.strand.period_s)
+        return next((name for name, length_s in RANGES_S.items() if length_s >= least_s), "1w")
+
+    def glance(self) -> tuple[Status, Decision | None]:
+        try:
+            with Journal.open(self.folder.journal_path) as journal:
+                entry = journal.latest()
+        except InputError as error:
+            return _unreadable(error), None
+        return self._status(entry), entry.decision if entry else None
+
+    def panels(self, view: str, range_name: str) -> tuple[Status, dict[str, Panel]]:
+        try:
+            with Journal.open(self.folder.journal_path) as journal:
+                entry = journal.latest()
+                rules = self._rules(entry)
+                panels = packed(self._knowledge(rules, entry)) if view == "expert" else {}
+                if entry:
+                    scene = Scene(self.strand, rules, journal, entry, RANGES_S[range_name] * 1000)
+                    present, past = _VIEWS[view]
+                    panels |= packed(present(scene)) | self._once_a_period(view, scene, past)
+                return self._status(entry), panels
+        except (InputError, OSError) as error:
+            return _unreadable(error), {}
+
+    def explain(self, wanted: str) -> str:
+        """The decision with this id, or the one that stood at this time."""
+        try:
+            with Journal.open(self.folder.journal_path) as journal:
+                entry = journal.find(wanted) or self._standing_at(journal, wanted)
+            return render(
+                "explanation.html",
+                strand=self.strand,
+                zone=self.strand.zone,
+                id=entry.id,
+                decision=entry.decision,
+                failed=failed_boxes(entry),
+                parameters=parameters(self.strand, self._rules(entry), entry),
+            )
+        except (InputError, OSError) as error:
+            return _empty(str(error))
+
+    def _standing_at(self, journal: Journal, wanted: str) -> Entry:
+        try:
+            moment = datetime.fromisoformat(wanted.strip())
+            time_ms = round(
+                moment.replace(tzinfo=moment.tzinfo or self.strand.zone).timestamp() * 1e3
+            )
+        except ValueError:
+            raise InputError(
+                f'"{wanted}" is neither the id of a decision here, nor a time such as '
+                "2026-03-01 08:00."
+            ) from None
+        entries = [*journal.periods(time_ms - self.strand.period_s * 1000, time_ms)]
+        if (latest := journal.latest()) and latest.decision.time_ms == time_ms:
+            return latest
+        if not entries:
+            raise InputError(f"No decision was made in the period before {wanted}.")
+        return entries[-1]
+
+    def _status(self, entry: Entry | None) -> Status:
+        if entry is None:
+            return Status(trouble="NO DATA: this strand has not been sent a sample yet.")
+        return Status(max(time.time() - entry.arrived_ms / 1000, 0), 2 * self.strand.period_s + 30)
+
+    def _rules(self, entry: Entry | None) -> RuleBase:
+        """Those that made the decision, unless `strand.yaml` has since changed under them."""
+        if entry:
+            with suppress(InputError):
+                return self._load_rules(entry.decision.rules_version)
+        return self._load_rules(self.folder.rules.live())
+
+    def _knowledge(self, rules: RuleBase, entry: Entry | None) -> Contents:
+        """The expert's panels that have something to show before the first sample."""
+        fired = set()
+        if entry:
+            decision = entry.decision
+            # A forecast also runs `state.yaml`, but on the future.
+            ahead = [r for f in decision.forecasts for r in f.fired if r.file == "forecast"]
+            warnings = [rule for quality in decision.quality for rule in quality.warnings]
+            fired = {(rule.file, rule.id) for rule in (*decision.fired, *ahead, *warnings)}
+        versions = render(
+            "panels/versions.html",
+            folder=self.folder,
+            zone=self.strand.zone,
+            rules=rules,
+            model_version=entry.decision.model_version if entry else self.folder.models.live(),
+        )
+        return {
+            "rules": render("panels/rules.html", rules=rules, fired=fired),
+            "versions": versions,
+        }
+
+    def _once_a_period(
+        self, view: str, scene: Scene, draw: Callable[[Scene], Contents]
+    ) -> dict[str, Panel]:
+        """The panels that read the past are drawn once for all pages."""
+        key = view, scene.range_ms
+        names = [target.name for target in scene.targets]
+        stamp = scene.settled.id, scene.rules.version, scene.lab, names, time.time() // REREAD_S
+        with self._drawing:
+            if key not in self._drawn or self._drawn[key][0] != stamp:
+                self._drawn[key] = stamp, packed(draw(scene))
+            return self._drawn[key][1]
+
+
+def _unreadable(error: Exception) -> Status:
+    return Status(trouble=f"NOT LIVE: {str(error).splitlines()[0]}")
+
+
+def _empty(words: str) -> str:
+    return render("empty.html", words=words)
+
+
+def _html(scene: Scene, *names: str, **more: object) -> Contents:
+    context = {"scene": scene, "decision": scene.decision, "zone": scene.strand.zone} | more
+    return {name: render(f"panels/{name}.html", **context) for name in names}
+
+
+def _operator_present(scene: Scene) -> Contents:
+    strand, entry, found = scene.strand, scene.entry, scene.decision.measurement
+    seen = np.isfinite(found.profile).any() or found.failed.any()
+    return {
+        **_html(scene, "clock", "glance", "quality_heading", "quality"),
+        **_html(scene, "sensors", failed=failed_boxes(entry)),
+        **_html(scene, "parameters", parameters=parameters(strand, scene.rules, entry)),
+        "profile": profile_chart(strand, entry, scene.zone)
+        if seen and found.profile.shape[1] == strand.geometry.count
+        else _empty("No box temperatures are being sent."),
+    }
+
+
+def _operator_past(scene: Scene) -> Contents:
+    targets = {t.name: named_limits(t.name, scene.rules.thresholds) for t in scene.targets}
+    return {
+        "trends": trends_chart(scene.past, scene.zone, scene.window, scene.period_ms),
+        "heat": heat_chart(scene.strand, scene.past, scene.window),
+        "quality_trends": quality_chart(
+            targets, scene.past, scene.lab, scene.quality_window, scene.delay_ms
+        )
+        if targets
+        else _empty("No lab results have been reported."),
+    }
+
+
+def _expert_present(scene: Scene) -> Contents:
+    return _html(scene, "clock", "accuracy")
+
+
+def _expert_past(scene: Scene) -> Contents:
+    return _html(scene, "events") | {
+        "trends": trends_chart(scene.past, scene.zone, scene.window, scene.period_ms),
+        "state_map": state_map_chart(scene.zone, scene.past, scene.window),
+    }
+
+
+_VIEWS = {
+    "operator": (_operator_present, _operator_past),
+    "expert": (_expert_present, _expert_past),
+}
