@@ -1,0 +1,188 @@
+"""From a history to the rows that a forecaster learns from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sinterwise.advisors.forecast.features import (
+    AVERAGES_MIN,
+    EMIT,
+    SLOW,
+    TARGETS,
+    FeatureSet,
+    Followed,
+    Kind,
+    on_scale,
+)
+from sinterwise.advisors.forecast.outcomes import outcomes
+from sinterwise.advisors.table import Table
+from sinterwise.arrays import Floats, Ints
+from sinterwise.plant.strand import Strand
+
+MOST_EXAMPLES = 60_000
+"""Neighbouring rows say nearly the same, so a long history is thinned evenly to this many."""
+
+LEAST_KNOWN_SHARE = 0.2
+
+NOT_INPUTS = ("btp_box", "failed_near_peak")
+
+# How large an effect each kind of feature is expected to have, and where it levels off.
+BOX_KINDS = {Kind.DEVIATION: 1.0, Kind.STEP: 1.2, Kind.BEND: 0.5, Kind.CARRIED: 0.6}
+BANDS = (Kind.BAND_3_10, Kind.BAND_10_30, Kind.BAND_30_90)
+OTHER_KINDS = {Kind.DEVIATION: 1.0, Kind.STEP: 0.5} | dict.fromkeys(BANDS, 1.0)
+TARGET_KINDS = {Kind.DEVIATION: 2.0, Kind.BAND_90_480: 1.0} | dict.fromkeys(BANDS, 1.0)
+BOX_LIMIT, OTHER_LIMIT, TARGET_LIMIT = 2.5, 6.0, 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Usable rows of a history, in order. The arrays after `priors` have an entry for each."""
+
+    features: FeatureSet
+    priors: Floats
+    """For each feature, how large an effect to expect of it before seeing the data."""
+    rows: Ints
+    time_ms: Ints
+    followed: Followed
+    later: Floats
+    """What each output turned out to be; NaN where that is not known."""
+
+    @property
+    def base(self) -> Floats:
+        """The slow average that each output is a change from."""
+        return np.tile(self.followed.levels[:, SLOW + 1], self.later.shape[1] // len(TARGETS))
+
+
+def measured(table: Table) -> Floats:
+    """BTP and BTT of each row; NaN on rows that should be neither learnt from nor scored."""
+    actual = np.column_stack([table.column(name) for name in TARGETS])
+    actual[~table.usable | np.isnan(actual).any(axis=1)] = np.nan
+    return actual
+
+
+def thinned(rows: Ints, most: int) -> Ints:
+    return rows[:: -(-len(rows) // most)] if len(rows) else rows
+
+
+def gather(
+    table: Table, strand: Strand, horizons_s: tuple[int, ...]
+) -> tuple[Examples, dict[str, list[str]]]:
+    """The examples with every feature that the signals allow, and the signals left out, by why."""
+    actual = measured(table)
+    usable = ~np.isnan(actual[:, 0])
+    rows = thinned(np.flatnonzero(usable), MOST_EXAMPLES)
+    names, left_out = _choose_signals(table, rows)
+    features, priors = _every_feature(table, strand, names, rows)
+
+    # Where the history has no speed, any column that is never above zero would do, but none is
+    # sure to exist. So such a history is followed in pieces, each with a column of NaN added.
+    actions = usable.astype(np.uint8)
+    actions[rows] = EMIT
+    raw = _follow(features, table, actions).features
+    sizes = [usual_size(raw[:, feature]) for feature in range(raw.shape[1])]
+    limits = features.scales[:, 1] / _UNLIMITED
+    features = replace(features, scales=np.column_stack([sizes, limits]))
+    del raw
+
+    time_ms = table.time_ms[rows]
+    later = outcomes(time_ms, table.time_ms, actual, horizons_s, strand.period_s)
+    followed = _follow(features, table, actions)
+    return Examples(features, priors, rows, time_ms, followed, later), left_out
+
+
+_UNLIMITED = 1e100
+
+
+def usual_size(values: Floats) -> float:
+    """A root mean square that a few wild values don't set, but that rare moves of a control do."""
+    sizes = np.abs(values[~np.isnan(values)])
+    if not len(sizes):
+        return 1.0
+    typical = np.sqrt(np.mean(np.minimum(sizes, np.quantile(sizes, 0.95)) ** 2))
+    return float(max(typical, 0.3 * np.sqrt(np.mean(sizes**2)), 1e-9))
+
+
+def _follow(features: FeatureSet, table: Table, actions: np.ndarray) -> Followed:
+    """In pieces, so that a long history is never copied whole."""
+    inputs = (*features.names, "speed")
+    trace, pieces = features.resume(None), []
+    for start in range(0, len(table), 20_000):
+        piece = slice(start, start + 20_000)
+        part = table.part(piece)
+        rows = np.column_stack([part.column(name) for name in inputs])
+        trace, followed = features.follow(
+            trace, part.time_ms.copy(), rows, np.arange(len(inputs)), actions[piece]
+        )
+        pieces.append(followed)
+    return Followed._make(map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _choose_signals(table: Table, rows: Ints) -> tuple[tuple[str, ...], dict[str, list[str]]]:
+    names, left_out = list(TARGETS), dict[str, list[str]]()
+    for name in table.names:
+        if name in (*TARGETS, *NOT_INPUTS):
+            continue
+        values = table.column(name)[rows]
+        values = values[~np.isnan(values)]
+        if len(values) < LEAST_KNOWN_SHARE * len(rows):
+            if len(values):
+                left_out.setdefault("mostly missing", []).append(name)
+        elif np.ptp(values) <= 1e-9 * np.abs(values).max():
+            left_out.setdefault("constant", []).append(name)
+        else:
+            names.append(name)
+    return tuple(names), left_out
+
+
+def _every_feature(
+    table: Table, strand: Strand, names: tuple[str, ...], rows: Ints
+) -> tuple[FeatureSet, Floats]:
+    """The features in their own units, and their priors."""
+    boxes = {s.name: s for s in strand.columns if s.is_thermocouple and s.name in names}
+    readings = [table.column(name)[rows] for name in names]
+    coldest_c = min((np.nanmedian(readings[names.index(name)]) for name in boxes), default=np.nan)
+    wet_bed_c = np.array([coldest_c if name in boxes else np.nan for name in names])
+    ages_min = (table.time_ms[rows[-1]] - table.time_ms[rows]) / 60_000
+    usual = [_usual(on_scale(v, c), ages_min) for v, c in zip(readings, wet_bed_c, strict=True)]
+
+    upstream, upstream_m = np.full(len(names), -1), np.zeros(len(names))
+    places = {(box.side, box.box or 0): names.index(name) for name, box in boxes.items()}
+    centres_m = strand.geometry.centres_m
+    for (side, number), signal in places.items():
+        if (side, number - 1) in places:
+            upstream[signal] = places[side, number - 1]
+            upstream_m[signal] = centres_m[number - 1] - centres_m[number - 2]
+
+    features: list[tuple[int, Kind, float, float]] = []
+    for signal, name in enumerate(names):
+        if name in TARGETS:
+            features += [(signal, k, p, TARGET_LIMIT) for k, p in TARGET_KINDS.items()]
+        boxlike = name in boxes or name in (*TARGETS, "brp_m")
+        kinds, limit = (BOX_KINDS, BOX_LIMIT) if boxlike else (OTHER_KINDS, OTHER_LIMIT)
+        features += [
+            (signal, kind, prior, limit)
+            for kind, prior in kinds.items()
+            if kind != Kind.CARRIED or upstream[signal] >= 0
+        ]
+    signals, kinds_, priors, limits = map(np.array, zip(*features, strict=True))
+    scales = np.column_stack([np.ones(len(limits)), limits * _UNLIMITED])
+    picks = np.column_stack([signals, kinds_])
+    return FeatureSet(
+        strand.period_s,
+        names,
+        wet_bed_c,
+        np.column_stack(usual),
+        upstream,
+        upstream_m,
+        picks,
+        scales,
+    ), priors
+
+
+def _usual(values: Floats, ages_min: Floats) -> tuple[float, float, float, float]:
+    """One signal's column of `FeatureSet.usual`."""
+    known = ~np.isnan(values)
+    values, ages_min = values[known], ages_min[known]
+    level = np.average(values, weights=np.exp((ages_min[-1] - ages_min) / AVERAGES_MIN[-1]))
+    low, middle, high = np.quantile(values, (0.001, 0.5, 0.999))
+    return float(level), usual_size(values - middle), low, high

@@ -1,0 +1,97 @@
+"""Train a forecaster: what both recipes share, from the horizons to the intervals."""
+
+from hashlib import sha256
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from sinterwise.advisors.forecast.boosting import fit_booster
+from sinterwise.advisors.forecast.examples import Examples, gather, measured
+from sinterwise.advisors.forecast.features import TARGETS
+from sinterwise.advisors.forecast.ledger import COVERAGE
+from sinterwise.advisors.forecast.model import Errors, Forecaster
+from sinterwise.advisors.forecast.outcomes import HORIZONS_S, outcomes
+from sinterwise.advisors.table import Table
+from sinterwise.arrays import Floats, Ints
+from sinterwise.plant.strand import Strand
+from sinterwise.progress import Progress, silent
+
+LEAST_EXAMPLES = 20
+ERROR_SAMPLES = 200
+
+
+def fit_forecaster(
+    table: Table,
+    strand: Strand,
+    *,
+    recipe: str = "default",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> tuple[Forecaster | None, list[str]]:
+    """Whatever the history allows, and notes on what was left out and why."""
+    horizons_s, notes = trainable_horizons(table, strand.period_s)
+    if not horizons_s:
+        return None, notes
+    examples, left_out = gather(table, strand, horizons_s)
+    notes += [f"The forecasts leave out {', '.join(v)}: {why}." for why, v in left_out.items()]
+
+    # Threads gain little on fits this small, and spin badly on a machine that is also serving.
+    with threadpool_limits(1):
+        features, booster, held_out, spreads = fit_booster(examples, seed, progress)
+    return Forecaster(
+        fingerprint=sha256(held_out.tobytes()).hexdigest()[:16],
+        trained_to_ms=int(table.time_ms[-1]),
+        horizons_s=horizons_s,
+        features=features,
+        naive_levels=_best_naive(examples),
+        errors=_errors(examples.later - held_out, spreads),
+        booster=booster,
+    ), notes
+
+
+def trainable_horizons(table: Table, period_s: int) -> tuple[tuple[int, ...], list[str]]:
+    """The horizons that have enough examples, and a note on each reason why others have not."""
+    actual = measured(table)
+    usable_ms = table.time_ms[~np.isnan(actual[:, 0])]
+    if not len(usable_ms):
+        return (), ["No forecasts: the history has no BTP and BTT from a running strand."]
+    trainable, skipped = [], dict[str, list[str]]()
+    for horizon_s in HORIZONS_S:
+        later = outcomes(usable_ms, table.time_ms, actual, (horizon_s,), period_s)
+        if horizon_s < period_s:
+            why = f"the strand has only one row every {period_s / 60:g} minutes"
+        elif np.count_nonzero(~np.isnan(later[:, 0])) < LEAST_EXAMPLES:
+            why = (
+                f"fewer than {LEAST_EXAMPLES} rows of the history have a known outcome that far on"
+            )
+        else:
+            trainable.append(horizon_s)
+            continue
+        skipped.setdefault(why, []).append(str(horizon_s // 60))
+    notes = [f"No forecasts at {', '.join(m)} minutes: {why}." for why, m in skipped.items()]
+    return tuple(trainable), notes
+
+
+def _best_naive(examples: Examples) -> Ints:
+    levels, best = examples.followed.levels, []
+    for output, later in enumerate(examples.later.T):
+        target = output % len(TARGETS)
+        losses = np.nanmean((levels[:, :, target].T - later) ** 2, axis=1)
+        best.append(losses.argmin() * len(TARGETS) + target)
+    return np.array(best)
+
+
+def _errors(errors: Floats, spreads: Floats) -> Errors:
+    sizes = np.sqrt(np.nanmean(errors**2, axis=0)) + 1e-6
+    scaled = errors / sizes / spreads
+    tail = (1 - COVERAGE) / 2
+    low, high = np.nanquantile(scaled, (tail, 1 - tail), axis=0)
+    # An interval always has its forecast inside it, however lopsided a short history was.
+    bounds = np.column_stack([np.minimum(low, -0.5), np.maximum(high, 0.5)])
+    samples = []
+    for pairs in np.hsplit(scaled, len(sizes) // len(TARGETS)):
+        pairs = pairs[~np.isnan(pairs[:, 0])]
+        # Evenly by the rank of the BTP error, so that its rare tail is neither lost nor doubled.
+        ranks = ((np.arange(ERROR_SAMPLES) + 0.5) * len(pairs) / ERROR_SAMPLES).astype(int)
+        samples.append(pairs[np.argsort(pairs[:, 0])[ranks]])
+    return Errors(sizes, np.hstack(samples), bounds)
