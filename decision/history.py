@@ -1,8 +1,10 @@
 """History and lab results from whatever the user names: exports, a database, or a journal."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
+from sinterwise.decision.journal import Journal, is_journal
 from sinterwise.errors import InputError
 from sinterwise.plant.intake import Intake
 from sinterwise.plant.lab import LabResult
@@ -20,9 +22,12 @@ def read_rows(
     report: Report | None = None,
 ) -> History:
     """The screened mean of each closed period. There is at least one."""
-    history = Intake(strand).history(
-        read_samples(sources, strand, report=report, progress=progress)
-    )
+    if journal := _journal_among(sources):
+        with Journal.open(journal) as stored:
+            history = Intake(strand).history(stored.samples(strand.names))
+    else:
+        chunks = read_samples(sources, strand, report=report, progress=progress)
+        history = Intake(strand).history(chunks)
     if not len(history):
         raise InputError(f"the history is shorter than one period of {strand.period_s} s")
     return history
@@ -31,5 +36,16 @@ def read_rows(
 def read_results(
     strand: Strand, lab: Sequence[str], history: Sequence[str], *, report: Report | None = None
 ) -> list[LabResult]:
-    """The results in `lab`, and those of a journal among the `history`."""
-    return read_lab(lab, strand, report=report) if lab else []
+    """The results in `lab`, and if the `history` is a journal, those that it holds."""
+    results = read_lab(lab, strand, report=report) if lab else []
+    if journal := _journal_among(history):
+        with Journal.open(journal) as stored:
+            results = sorted([*results, *stored.lab()], key=attrgetter("released_ms"))
+    return results
+
+
+def _journal_among(sources: Sequence[str]) -> Path | None:
+    journal = next(filter(is_journal, map(Path, sources)), None)
+    if journal and len(sources) > 1:
+        raise InputError(f"{journal} is a journal, which cannot be mixed with other history")
+    return journal
