@@ -1,0 +1,14 @@
+"""A selection curve of the burn-through paper, apart from the code that draws on scikit-learn."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The cross-validated R² of a GBDT on the first so many inputs of one ranking."""
+
+    target: str
+    method: str
+    ranked: tuple[str, ...]
+    counts: tuple[int, ...]
+    r2: tuple[float, ...]

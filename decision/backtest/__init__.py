@@ -1,0 +1,1 @@
+"""Walk-forward scores beside the naive forecasts."""

@@ -1,0 +1,106 @@
+"""What a backtest of the forecasts found. A figure that has no rows to stand on is NaN."""
+
+from dataclasses import dataclass
+
+from sinterwise.advisors.forecast.curves import Curve
+from sinterwise.arrays import Floats, Ints
+
+HIT_DISTANCES_M = (0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0)
+"""Those of the burn-through paper's Table 4."""
+
+WARNING_PROBABILITY = 0.3
+"""A forecast calls a state that it gives at least this chance."""
+
+
+@dataclass(frozen=True)
+class Score:
+    method: str
+    r2: float
+    mse: float
+    rmse: float
+    mae: float
+    skill: float
+    """One less the MSE over that of the best naive forecast."""
+    hit_rates: tuple[float, ...]
+    """The share of errors within each of `HIT_DISTANCES_M`; empty for BTT."""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Each forecast, under the time that it was for."""
+
+    time_ms: Ints
+    actual: Floats
+    forecast: Floats
+    lower: Floats
+    upper: Floats
+    naive: Floats
+    """The best of the naive forecasts."""
+
+
+@dataclass(frozen=True)
+class RuleEffect:
+    """What one rule of `forecast.yaml` did, on the rows where it fired."""
+
+    rule: str
+    rows: int
+    model_rmse: float
+    final_rmse: float
+    gain: float
+    """The share by which it lowered the RMSE over all rows. A cost is negative."""
+    coverage: float
+
+
+@dataclass(frozen=True)
+class TargetResult:
+    name: str
+    """`btp_m` or `btt_c`."""
+    scores: tuple[Score, ...]
+    """The naive forecasts, the paper's GBDT, the model alone, and last the model with rules."""
+    coverage: float
+    mean_width: float
+    rules: tuple[RuleEffect, ...]
+    series: Series
+
+
+@dataclass(frozen=True)
+class StateResult:
+    brier: float
+    brier_same_as_now: float
+    brier_base_rates: float
+    """Of the shares of the states in training."""
+    changes: int
+    """The times that a state began which had not been seen for as long as the horizon."""
+    called: int
+    median_lead_min: float
+    alarms: int
+    """The times that forecasts began to call a state other than the present one."""
+    false_alarms: int
+
+
+@dataclass(frozen=True)
+class HorizonResult:
+    horizon_s: int
+    rows: int
+    answered: float
+    targets: tuple[TargetResult, ...]
+    states: StateResult
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A model trained on all rows up to `trained_to_ms`, and the time on which it was scored."""
+
+    trained_rows: int
+    trained_to_ms: int
+    scored_from_ms: int
+    scored_to_ms: int
+
+
+@dataclass(frozen=True)
+class ForecastBacktest:
+    recipe: str
+    folds: tuple[Fold, ...]
+    horizons: tuple[HorizonResult, ...]
+    curves: tuple[Curve, ...]
+    """The paper's selection curves, on the first fold's training rows."""
