@@ -6,6 +6,8 @@ from pydantic import Field
 
 from sinterwise.plant.settings import Settings
 
+USUAL_TARGETS = ("tfe", "basicity", "drum_index", "feo")
+
 
 class LabResult(NamedTuple):
     """One number from the lab. A later release for the same name and sample is a retest."""
@@ -28,4 +30,10 @@ class LabSettings(Settings):
     """From the strand to the place where the sample is taken."""
     release_delay_s: float = Field(default=14400, ge=0)
     """From sample to release, assumed where a result does not say when it was released."""
+    longest_lag_s: float = Field(default=28800, ge=0, le=172_800)
+    """How long before the sinter leaves the strand a signal can still have shaped it."""
     targets: dict[str, TargetSettings] = {}
+
+    @property
+    def transport_ms(self) -> int:
+        return round(self.transport_delay_s * 1000)

@@ -1,0 +1,169 @@
+"""The recent level of one target's lab results, and the process that made them.
+
+An advisor estimates the change from this level, out of how the process has changed since.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwise.arrays import Flags, Floats, Ints
+from sinterwise.kernels import kernel
+from sinterwise.plant.lab import LabResult
+
+KEPT_RESULTS = 128
+RECENT_INTERVALS = 12
+"""A result says what the next should be for this many sampling intervals."""
+SLOW_INTERVALS = 32
+DOUBTED_STEPS, MISTYPED_STEPS = 4, 8
+SCATTER_RESULTS, SCATTER_PRIOR = 48, 24
+"""The lab's scatter is judged on this many results, and as many more of its usual size."""
+
+LAB_INPUTS = ("last lab result", "slow lab level")
+
+
+class Habits(NamedTuple):
+    """How a target's results behaved in training."""
+
+    typical: float
+    step: float
+    """The standard deviation of the change from one result to the next."""
+    far: float
+    """A change of grade could move the results this far."""
+    interval_ms: int
+    half_life: float = 4.0
+    """Of a result's weight in the level, in sampling intervals."""
+
+
+class Ledger(NamedTuple):
+    """Results of one target, each with what is known of its making; NaN where that is not."""
+
+    sampled_ms: Ints
+    released_ms: Ints
+    values: Floats
+    inputs: Floats
+    """The advisor's inputs when the sample was made."""
+    answers: Floats
+    """The estimate given then, its half width, and the lab level."""
+
+    @classmethod
+    def of(cls, results: Sequence[LabResult], width: int = 0) -> "Ledger":
+        """In order of release, which for no result is before its sample."""
+        rows = [result for result in results if math.isfinite(result.value)]
+        return cls(
+            np.array([result.sampled_ms for result in rows], np.int64),
+            np.array([max(result.released_ms, result.sampled_ms) for result in rows], np.int64),
+            np.array([result.value for result in rows], np.float64),
+            np.full((len(rows), width), np.nan),
+            np.full((len(rows), 3), np.nan),
+        ).by_release()
+
+    def part(self, which: slice | Ints | Flags) -> "Ledger":
+        return Ledger._make(column[which] for column in self)
+
+    def joined(self, later: "Ledger") -> "Ledger":
+        return Ledger._make(map(np.concatenate, zip(self, later, strict=True)))
+
+    def by_release(self) -> "Ledger":
+        return self.part(np.argsort(self.released_ms, kind="stable"))
+
+    def by_sample(self) -> "Ledger":
+        """One result for each sample: the last released, or of those the last entered."""
+        ordered = self.part(np.lexsort((self.released_ms, self.sampled_ms)))
+        same = ordered.sampled_ms[1:] == ordered.sampled_ms[:-1]
+        if not same.any():
+            return ordered
+        # A retest may come when the making is forgotten, so it inherits what was known of that.
+        starts = np.flatnonzero(np.append(True, ~same))
+        return ordered.part(np.append(~same, True))._replace(
+            inputs=np.fmax.reduceat(ordered.inputs, starts),
+            answers=np.fmax.reduceat(ordered.answers, starts),
+        )
+
+    def entered(self, released: "Ledger") -> "Ledger":
+        """The newest results, by sample, once `released` are among them."""
+        return self.joined(released).by_sample().part(slice(-KEPT_RESULTS, None))
+
+
+class Level(NamedTuple):
+    """What a ledger says. With no believable result, `sampled_ms` is None and `value` typical."""
+
+    value: float
+    last: float
+    sampled_ms: int | None
+    """With `last`: the newest result that was believed."""
+    slopes: Floats
+    offsets: Floats
+    """With `slopes`: see `changes`."""
+    scatter: float
+    """How uncertain the lab's recent results leave an estimate, as a multiple of the usual."""
+    doubted: bool
+    """The newest result looks mistyped, and is set aside until another bears it out."""
+
+    def changes(self, inputs: Floats) -> Floats:
+        """Each input less what it was for the level's samples, and then `LAB_INPUTS`."""
+        changes = self.offsets.copy()
+        changes[: len(inputs)] += inputs * self.slopes
+        return changes
+
+
+def read_level(ledger: Ledger, habits: Habits) -> Level:
+    values = believed(ledger, habits)
+    kept = np.flatnonzero(~np.isnan(values))
+    doubted = len(values) > 0 and bool(np.isnan(values[-1]))
+    if not len(kept):
+        width = ledger.inputs.shape[1]
+        offsets = np.zeros(width + len(LAB_INPUTS))
+        return Level(habits.typical, habits.typical, None, np.zeros(width), offsets, 1.0, doubted)
+
+    values, inputs, sampled_ms = values[kept], ledger.inputs[kept], ledger.sampled_ms[kept]
+    ages = (sampled_ms[-1] - sampled_ms) / habits.interval_ms
+    weights, slow = np.exp2(-ages / habits.half_life), np.exp2(-ages / SLOW_INTERVALS)
+    weights /= weights.sum()
+    level = float(weights @ values)
+
+    # A result whose process is unknown counts as made by today's, and so adds no change.
+    known = ~np.isnan(inputs)
+    before = weights @ np.where(known, inputs, 0.0)
+    offsets = np.append(-before, (values[-1] - level, slow @ values / slow.sum() - level))
+
+    steps = np.diff(values[-SCATTER_RESULTS:]) / habits.step
+    variance = (np.minimum(steps**2, DOUBTED_STEPS**2).sum() + SCATTER_PRIOR) / (
+        len(steps) + SCATTER_PRIOR
+    )
+    scatter = float(np.sqrt(variance * (1 + 1 / np.sum(ages <= RECENT_INTERVALS))))
+    last, last_ms = values.item(-1), sampled_ms.item(-1)
+    return Level(level, last, last_ms, weights @ known, offsets, scatter, doubted)
+
+
+def believed(ledger: Ledger, habits: Habits) -> Floats:
+    """The results, with NaN for one that looks mistyped, and a doubtful one pulled in.
+
+    A jump is believed in full once the next result bears it out.
+    """
+    values = ledger.values.copy()
+    recent_ms = RECENT_INTERVALS * habits.interval_ms
+    _screen(ledger.sampled_ms, values, habits.typical, habits.step, habits.far, recent_ms)
+    return values
+
+
+@kernel
+def _screen(
+    sampled_ms: Ints, values: Floats, typical: float, step: float, far: float, recent_ms: int
+) -> None:
+    last, last_ms = typical, -(2**62)
+    for k in range(len(values)):
+        value = values[k]
+        jump = abs(value - last)
+        recent = sampled_ms[k] - last_ms <= recent_ms
+        borne_out = k + 1 < len(values) and abs(values[k + 1] - value) < jump / 2
+        # No run of results makes a slipped decimal point true.
+        impossible = abs(value - typical) > 4 * far
+        if impossible or (jump > (MISTYPED_STEPS * step if recent else far) and not borne_out):
+            values[k] = np.nan
+            continue
+        if recent and jump > DOUBTED_STEPS * step and not borne_out:
+            values[k] = last + (value - last) * DOUBTED_STEPS * step / jump
+        last, last_ms = values[k], sampled_ms[k]

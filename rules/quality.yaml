@@ -1,0 +1,75 @@
+# Warnings beside the quality estimates. This file runs after the stacks, when the gate is open.
+#
+# The specification limits are in thresholds.yaml, and are wide open until you set them for your
+# grade. To be warned sooner, compare `tfe_lower` and `tfe_upper`, the ends of the 90% interval,
+# in place of `tfe_estimate`. The papers have no such rules: these are model-written.
+format: 1
+
+rules:
+  - id: tfe-low
+    when: tfe_estimate < tfe_min
+    then: tfe_warning
+    because: TFe is expected below its specification.
+
+  - id: tfe-high
+    when: tfe_estimate > tfe_max
+    then: tfe_warning
+    because: TFe is expected above its specification.
+
+  - id: tfe-result-doubted
+    when: tfe_last_doubted
+    then: tfe_warning
+    because: The last TFe result looks mistyped, and is set aside for now.
+
+  - id: basicity-low
+    when: basicity_estimate < basicity_min
+    then: basicity_warning
+    because: Basicity is expected below its specification.
+
+  - id: basicity-high
+    when: basicity_estimate > basicity_max
+    then: basicity_warning
+    because: Basicity is expected above its specification.
+
+  - id: basicity-result-doubted
+    when: basicity_last_doubted
+    then: basicity_warning
+    because: The last basicity result looks mistyped, and is set aside for now.
+
+  - id: drum-index-low
+    when: drum_index_estimate < drum_index_min
+    then: drum_index_warning
+    because: The drum index is expected below its specification.
+
+  - id: drum-index-result-doubted
+    when: drum_index_last_doubted
+    then: drum_index_warning
+    because: The last drum index result looks mistyped, and is set aside for now.
+
+  - id: feo-low
+    when: feo_estimate < feo_min
+    then: feo_warning
+    because: FeO is expected below its specification.
+
+  - id: feo-high
+    when: feo_estimate > feo_max
+    then: feo_warning
+    because: FeO is expected above its specification.
+
+  - id: feo-result-doubted
+    when: feo_last_doubted
+    then: feo_warning
+    because: The last FeO result looks mistyped, and is set aside for now.
+
+examples:
+  - name: TFe on its limit is within the specification
+    given: {tfe_estimate: tfe_min, tfe_last_doubted: false}
+    expect: {tfe_warning: false}
+
+  - name: low basicity warns of basicity alone
+    given: {basicity_estimate: basicity_min - 0.01, drum_index_estimate: drum_index_min + 1}
+    expect: {basicity_warning: true, drum_index_warning: false}
+
+  - name: weak sinter
+    given: {drum_index_estimate: drum_index_min - 0.1}
+    expect: {drum_index_warning: true}
