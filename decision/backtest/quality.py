@@ -10,16 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwise.advisors.quality.alignment import Pairs, find_habits, has_btp, mistyped, pair
-from sinterwise.advisors.quality.fitting import LEAST_SAMPLES, by_target, train_advisors
+from sinterwise.advisors.quality.fitting import LEAST_SAMPLES, NO_BTP, by_target, train_advisors
 from sinterwise.advisors.quality.learning import Trained
 from sinterwise.advisors.quality.preparation import Process
-from sinterwise.advisors.quality.selection import Selection
+from sinterwise.advisors.quality.selection import Finding
 from sinterwise.advisors.quality.stack import LEARNERS
+from sinterwise.advisors.quality.windows import Input
 from sinterwise.advisors.table import Table
 from sinterwise.arrays import Flags, Floats, Ints
+from sinterwise.decision.answer import State
+from sinterwise.decision.observing import Observer
+from sinterwise.decision.training import build_table
 from sinterwise.plant.lab import LabResult, TargetSettings
+from sinterwise.plant.samples import History
 from sinterwise.plant.strand import Strand
 from sinterwise.progress import Progress, silent
+from sinterwise.rules.engine import RuleBase
 
 FOLDS = 3
 NAIVE = ("last_result", "training_mean", "lab_level")
@@ -50,6 +56,7 @@ class TargetBacktest:
     name: str
     unit: str
     scores: tuple[Score, ...]
+    samples: int
     best_naive: str
     skill: float
     """1 - the advisor's MSE / that of the best naive forecast."""
@@ -57,8 +64,9 @@ class TargetBacktest:
     from_lab_level: float
     """The share of samples for which the advisor had fallen back on the lab level."""
     by_state: tuple[StateRange, ...]
-    selection: Selection
-    """Of the last fold."""
+    rankings: dict[str, tuple[Finding, ...]]
+    inputs: tuple[Input, ...]
+    """With `rankings`: of the last fold."""
     time_ms: Ints
     """When each scored sample was taken."""
     actual: Floats
@@ -78,19 +86,46 @@ class QualityBacktest:
 
 
 def backtest_quality(
-    table: Table,
+    history: History,
     lab: Sequence[LabResult],
     strand: Strand,
+    rules: RuleBase,
     *,
-    states: Mapping[str, Flags] | None = None,
     recipe: str = "default",
     seed: int = 0,
     progress: Progress = silent,
 ) -> tuple[QualityBacktest | None, list[str]]:
-    """Score the newer half of the samples in `FOLDS` stretches, each trained on all before it.
+    """The scores, and notes on what was left out and why."""
+    if not lab:
+        return None, []
+    table = build_table(history, strand, rules, None, progress=progress)
+    states = _states(history, table, Observer(strand, rules, None))
+    return walk_forward(table, lab, strand, states, recipe=recipe, seed=seed, progress=progress)
 
-    `states` gives the table's rows in each state; without it, there is only normal or not.
-    """
+
+def _states(history: History, table: Table, observer: Observer) -> dict[str, Flags]:
+    """The rows in each state. The table knows only which were normal, so observe the rest again."""
+    states = {state.value: np.zeros(len(table), np.bool_) for state in State}
+    states[State.NORMAL] = table.normal
+    memory = observer.resume(None)
+    for place, row in enumerate(history if has_btp(table) else ()):
+        if not table.normal[place]:
+            memory, now = observer.run(memory, row)
+            states[now.state][place] = now.state is not State.NORMAL
+    return states
+
+
+def walk_forward(
+    table: Table,
+    lab: Sequence[LabResult],
+    strand: Strand,
+    states: Mapping[str, Flags],
+    *,
+    recipe: str = "default",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> tuple[QualityBacktest | None, list[str]]:
+    """Score the newer half of the samples in `FOLDS` stretches, each trained on all before it."""
     process, ledgers = Process.of(table, strand), by_target(lab)
     paired = {name: pair(process, each, strand.lab.transport_ms) for name, each in ledgers.items()}
     paired = {name: pairs for name, pairs in paired.items() if len(pairs) > LEAST_SAMPLES}
@@ -113,13 +148,12 @@ def backtest_quality(
             )
     progress("Backtesting quality", 1)
 
-    states = states or {"normal": table.normal, "not normal": ~table.normal}
     targets = tuple(
         _target(latest[name], rows[name], strand, tuple(_by_state(pairs, states)) if gated else ())
         for name, pairs in paired.items()
         if len(rows[name]) > 1
     )
-    notes = [f"In the last fold: {note}" for note in notes]
+    notes = [note if note == NO_BTP else f"In the last fold: {note}" for note in notes]
     if unscored := [name for name in ledgers if len(rows[name]) <= 1]:
         notes.append(
             f"No backtest of {', '.join(unscored)}: it needs about {2 * LEAST_SAMPLES} samples "
@@ -128,7 +162,7 @@ def backtest_quality(
     if not targets:
         return None, notes
     skills = [target.skill for target in targets if not math.isnan(target.skill)]
-    coverage = np.average([t.coverage for t in targets], weights=[len(t.actual) for t in targets])
+    coverage = np.average([t.coverage for t in targets], weights=[t.samples for t in targets])
     mean_skill = sum(skills) / len(skills) if skills else math.nan
     return QualityBacktest(recipe, targets, mean_skill, float(coverage)), notes
 
@@ -190,12 +224,14 @@ def _target(
         name=name,
         unit=strand.lab.targets.get(name, TargetSettings()).unit or "",
         scores=tuple(scores.values()),
+        samples=len(rows),
         best_naive=best,
         skill=_gain(scores["advisor"].mse, scores[best].mse),
         coverage=float(np.mean(np.abs(actual - forecast) <= half_width)),
         from_lab_level=float(columns["fell_back"].mean()),
         by_state=by_state,
-        selection=trained.selection,
+        rankings=trained.selection.rankings,
+        inputs=trained.selection.inputs,
         time_ms=columns["sampled_ms"].astype(np.int64),
         actual=actual,
         forecast=forecast,
