@@ -7,6 +7,9 @@ from sinterwise.plant.measuring import Measurement
 from sinterwise.plant.samples import Row
 from sinterwise.rules.engine import Fired
 
+NOT_ASKED = "Quality was not asked for."
+"""In place of a reason, where the gate was open but the caller wanted only the forecast."""
+
 
 class State(StrEnum):
     UNKNOWN = "unknown"

@@ -1,5 +1,6 @@
 """The knowledge base of a strand: which rule files there are, and what each may read."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -28,7 +29,8 @@ def load_rules(strand: Strand, texts: Mapping[str, str]) -> RuleBase:
 def read_texts(folder: Path) -> dict[str, str]:
     """Every YAML file, so that the engine can object to one that it would not run."""
     paths = sorted(folder.glob("[!.~]*"))
-    return {p.name: read_text(p) for p in paths if p.suffix.lower() in (".yaml", ".yml")}
+    # Notepad likes to add ".txt". An editor's own backups, such as "state.yaml~", are left alone.
+    return {p.name: read_text(p) for p in paths if re.search(r"(?i)\.ya?ml(\.txt)?$", p.name)}
 
 
 def shipped_texts() -> dict[str, str]:

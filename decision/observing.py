@@ -1,6 +1,8 @@
 """The first half of a decision: measure the row, and let the rules say what state it shows."""
 
 import math
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,11 @@ from sinterwise.plant.strand import Strand
 from sinterwise.rules.engine import FileSpec, Fired, RuleBase, Timers, Value, Variable
 
 NO_RULE = "No rule gives a state for these readings."
+
+GAP_PERIODS = 10
+"""After this many periods without a sample, no condition can be said to have held all along."""
+
+_WITHHELD = dict.fromkeys(("btp_m", "btp_box", "btt_c", "brp_m"), math.nan)
 
 
 def present_variables(strand: Strand) -> tuple[Variable, ...]:
@@ -34,11 +41,17 @@ def _measured_variables(strand: Strand) -> tuple[Variable, ...]:
     def number(name: str, unit: str, meaning: str, low: float, high: float) -> Variable:
         return Variable(name, meaning, unit=unit, low=low, high=high)
 
+    def count(name: str, meaning: str, low: int, high: int) -> Variable:
+        return Variable(name, meaning, low=low, high=high, whole=True)
+
     def flag(name: str, meaning: str) -> Variable:
         return Variable(name, meaning, kind="flag")
 
     return (
-        number("btp_m", "m", "the burn-through point, from the start of box 1", 0, length_m),
+        replace(
+            number("btp_m", "m", "the burn-through point, from the start of box 1", 0, length_m),
+            formula=_metres_from_box(strand.geometry.lengths_m),
+        ),
         number("btp_box", "box", "the same, where the centre of box k is k.0", 0.5, boxes + 0.5),
         number("btt_c", "°C", "the burn-through temperature", 0, 1000),
         number("brp_m", "m", "the burn-rise point", 0, length_m),
@@ -47,13 +60,23 @@ def _measured_variables(strand: Strand) -> tuple[Variable, ...]:
         number("peak_rise_c", "°C", "the peak's height over the coldest box before it", 0, 1000),
         number("rival_drop_c", "°C", "how much lower a second hump is, if there is one", -50, 1000),
         number("rival_distance_m", "m", "how far that hump is from the peak", 0, length_m),
-        number("failed_sensors", "", "thermocouples with no good reading", 0, 2 * boxes),
-        number("failed_near_peak", "", "the same, among the five boxes around the peak", 0, 5),
+        count("failed_sensors", "thermocouples with no good reading", 0, 2 * boxes),
+        count("failed_near_peak", "the same, among the five boxes around the peak", 0, 5),
         number("side_gap_m", "m", "how much the sides' BTP differ beyond the usual", 0, length_m),
         flag("side_lost", "one of two sides cannot be measured"),
         number("strand_length_m", "m", "the length of all boxes together", length_m, length_m),
-        number("box_count", "", "the number of boxes", boxes, boxes),
+        count("box_count", "the number of boxes", boxes, boxes),
     )
+
+
+def _metres_from_box(lengths_m: tuple[float, ...]) -> str:
+    """`Geometry.to_metres` in the rules' own language, so that proofs know the two are one place."""
+    bends = (
+        f" + max(btp_box - {box + 0.5}, 0) * {after - before!r}"
+        for box, (before, after) in enumerate(pairwise(lengths_m), 1)
+        if after != before
+    )
+    return f"(btp_box - 0.5) * {lengths_m[0]!r}{''.join(bends)}"
 
 
 def signals_file(strand: Strand) -> FileSpec:
@@ -82,6 +105,8 @@ def state_file(strand: Strand) -> FileSpec:
         after=("signals",),
         timed=False,
         complete=("state",),
+        skipped_when="stopped or untrusted",
+        withheld=tuple(_WITHHELD),
     )
 
 
@@ -93,6 +118,7 @@ class ObserverMemory(NamedTuple):
 class Observer:
     def __init__(self, strand: Strand, rules: RuleBase, repair: Repair | None) -> None:
         self.gauge = Gauge(strand, repair)
+        self._gap_ms = GAP_PERIODS * strand.period_s * 1000
         self._signals, self._state = rules["signals"], rules["state"]
         *measured, length, count = (variable.name for variable in _measured_variables(strand))
         self._measured = measured
@@ -115,13 +141,13 @@ class Observer:
         facts.update(zip(self._measured, found, strict=False))
         facts.update(zip(self._read_names, row.values[self._read_columns].tolist(), strict=True))
 
-        checked, fired, timers = self._signals.run(facts, memory.timers, row.time_ms)
+        timers = {} if row.time_ms - memory.gauge.time_ms > self._gap_ms else memory.timers
+        checked, fired, timers = self._signals.run(facts, timers, row.time_ms)
         facts.update(checked)
         if checked["stopped"] or checked["untrusted"]:
             state, reason = State.UNKNOWN, _reason(fired, "stopped", "untrusted")
-            blank = dict.fromkeys(("btp_m", "btp_box", "btt_c", "brp_m"), math.nan)
-            found = found._replace(**blank, sides=())  # type: ignore[arg-type]
-            facts.update(blank, **self._no_state)
+            found = found._replace(**_WITHHELD, sides=())  # type: ignore[arg-type]
+            facts.update(_WITHHELD, **self._no_state)
         else:
             concluded, state_fired, _ = self._state.run(facts)
             facts.update(concluded)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sinterwise.decision.advice import AdviceMemory, AdviceStage
-from sinterwise.decision.answer import Accuracy, Decision, Quality, State
+from sinterwise.decision.answer import NOT_ASKED, Accuracy, Decision, Quality, State
 from sinterwise.decision.forecasting import ForecastMemory, ForecastStage
 from sinterwise.decision.models import Models
 from sinterwise.decision.observing import Observer, ObserverMemory
@@ -74,7 +74,7 @@ def step(
 
     lab = memory.quality
     estimates: tuple[Quality, ...] = ()
-    withheld = "Quality was not asked for."
+    withheld = NOT_ASKED
     try:
         if quality or row.closed:
             lab = decider.quality.observe(lab, now)

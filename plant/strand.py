@@ -106,7 +106,8 @@ class Strand(Settings):
 
     @model_validator(mode="after")
     def _signals_resolve(self) -> Self:
-        self.source("speed")
+        """Work both out now, so that a contradiction is reported as the file is read."""
+        _ = self._sources, self.controls.resolve(self.columns)
         return self
 
     def changed(self, **settings: object) -> "Strand":

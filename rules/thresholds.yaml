@@ -15,3 +15,36 @@ most_failed_near_peak: 2  # sensors, of the five around the peak.
 rival_drop: 10            # °C. A second hump within this of the first makes the peak ambiguous,
 rival_distance: 5         # m. if it is further from it than this.
 side_gap: 3               # m beyond the usual difference between the sides.
+
+# Which forecast to believe.
+worse_than_naive: 1.1     # The model's recent mean squared error, over the naive forecast's.
+most_novelty: 3           # Spreads by which the readings may lie outside those of training.
+largest_btp_jump: 10      # m, from both the present BTP and the naive forecast.
+largest_btt_jump: 150     # °C, likewise.
+restart_widening: 4       # How much wider the intervals are after a stop.
+
+# When to advise a move.
+move_margin: 0.13         # of the band's width. A BTP that will settle this near an edge is moved,
+move_release: 0.2         # until it will settle this far inside.
+move_overshoot: 0.4       # A move aims past the band's middle by this share of BTP's distance from it.
+move_wait: 5              # min after anyone's move, before the next is advised.
+advice_hold: 15           # min after advice, before the opposite may be advised.
+advice_warm_up: 10        # min of readings, before a move is advised inside the band.
+noticeable_move: 0.3      # m of BTP still to come.
+
+# Alerts.
+alert_delay: 10           # min for which a fault must last.
+alert_clear: 10           # min for which it must be gone.
+alert_deadband_box: 0.1   # box
+alert_deadband_c: 10      # °C
+alert_chance: 0.7         # The probability at which a forecast of under-burning is announced.
+doubt_thresholds_after: 3 # h in one abnormal state.
+
+# The specification of the sinter. These never warn: set them for your grade.
+tfe_min: 0           # %
+tfe_max: 100         # %
+basicity_min: 0      # CaO/SiO₂
+basicity_max: 10
+drum_index_min: 0    # %
+feo_min: 0           # %
+feo_max: 100         # %
