@@ -110,32 +110,23 @@ class Level(NamedTuple):
 
 
 def read_level(ledger: Ledger, habits: Habits) -> Level:
-    values = believed(ledger, habits)
-    kept = np.flatnonzero(~np.isnan(values))
-    doubted = len(values) > 0 and bool(np.isnan(values[-1]))
-    if not len(kept):
-        width = ledger.inputs.shape[1]
-        offsets = np.zeros(width + len(LAB_INPUTS))
-        return Level(habits.typical, habits.typical, None, np.zeros(width), offsets, 1.0, doubted)
-
-    values, inputs, sampled_ms = values[kept], ledger.inputs[kept], ledger.sampled_ms[kept]
-    ages = (sampled_ms[-1] - sampled_ms) / habits.interval_ms
-    weights, slow = np.exp2(-ages / habits.half_life), np.exp2(-ages / SLOW_INTERVALS)
-    weights /= weights.sum()
-    level = float(weights @ values)
-
-    # A result whose process is unknown counts as made by today's, and so adds no change.
-    known = ~np.isnan(inputs)
-    before = weights @ np.where(known, inputs, 0.0)
-    offsets = np.append(-before, (values[-1] - level, slow @ values / slow.sum() - level))
-
-    steps = np.diff(values[-SCATTER_RESULTS:]) / habits.step
-    variance = (np.minimum(steps**2, DOUBTED_STEPS**2).sum() + SCATTER_PRIOR) / (
-        len(steps) + SCATTER_PRIOR
+    values, width = believed(ledger, habits), ledger.inputs.shape[1]
+    slopes, offsets = np.zeros(width), np.zeros(width + len(LAB_INPUTS))
+    level, newest, scatter = _weigh(
+        ledger.sampled_ms,
+        values,
+        np.ascontiguousarray(ledger.inputs),
+        habits.interval_ms,
+        habits.half_life,
+        habits.step,
+        slopes,
+        offsets,
     )
-    scatter = float(np.sqrt(variance * (1 + 1 / np.sum(ages <= RECENT_INTERVALS))))
-    last, last_ms = values.item(-1), sampled_ms.item(-1)
-    return Level(level, last, last_ms, weights @ known, offsets, scatter, doubted)
+    doubted = newest < len(values) - 1
+    if newest < 0:
+        return Level(habits.typical, habits.typical, None, slopes, offsets, 1.0, doubted)
+    last, last_ms = values.item(newest), ledger.sampled_ms.item(newest)
+    return Level(level, last, last_ms, slopes, offsets, scatter, doubted)
 
 
 def believed(ledger: Ledger, habits: Habits) -> Floats:
@@ -167,3 +158,49 @@ def _screen(
         if recent and jump > DOUBTED_STEPS * step and not borne_out:
             values[k] = last + (value - last) * DOUBTED_STEPS * step / jump
         last, last_ms = values[k], sampled_ms[k]
+
+
+@kernel
+def _weigh(
+    sampled_ms: Ints,
+    values: Floats,
+    inputs: Floats,
+    interval_ms: int,
+    half_life: float,
+    step: float,
+    slopes: Floats,
+    offsets: Floats,
+) -> tuple[float, int, float]:
+    """The level, the place of the newest believed result, and the scatter; it fills in `slopes`
+    and `offsets`. A kernel, because training reads a dozen levels for every sample."""
+    newest, later = -1, np.nan
+    total = level = slow_total = slow = squares = 0.0
+    steps = recent = 0
+    for k in range(len(values) - 1, -1, -1):
+        if np.isnan(values[k]):
+            continue
+        newest = max(newest, k)
+        age = (sampled_ms[newest] - sampled_ms[k]) / interval_ms
+        weight, slow_weight = np.exp2(-age / half_life), np.exp2(-age / SLOW_INTERVALS)
+        total, level = total + weight, level + weight * values[k]
+        slow_total, slow = slow_total + slow_weight, slow + slow_weight * values[k]
+        for j in range(len(slopes)):
+            # A result whose making is unknown counts as made like the present, and adds no change.
+            if not np.isnan(inputs[k, j]):
+                slopes[j] += weight
+                offsets[j] -= weight * inputs[k, j]
+        if k < newest and steps < SCATTER_RESULTS:
+            squares += min(abs(later - values[k]) / step, DOUBTED_STEPS) ** 2
+            steps += 1
+        recent += age <= RECENT_INTERVALS
+        later = values[k]
+    if newest < 0:
+        return np.nan, newest, np.nan
+
+    for j in range(len(slopes)):
+        slopes[j] /= total
+        offsets[j] /= total
+    level /= total
+    offsets[-2], offsets[-1] = values[newest] - level, slow / slow_total - level
+    variance = (squares + SCATTER_PRIOR) / (steps + SCATTER_PRIOR)
+    return level, newest, np.sqrt(variance * (1 + 1 / recent))
