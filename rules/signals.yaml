@@ -31,11 +31,12 @@ rules:
     then: untrusted
     because: The last working thermocouple is the hottest, so the peak could be anywhere after it.
 
+  # The bed is back to normal only after one whole pass of the strand.
   - id: lately-stopped
     when: stopped
-    clear_after: 30 min
+    clear_after: 45 min
     then: lately_stopped
-    because: The strand has stood still within the last half hour.
+    because: The strand has stood still within the last 45 minutes.
 
   - id: restarting
     when: lately_stopped and not stopped
@@ -53,3 +54,65 @@ rules:
     clear_after: 5 min
     then: sides_disagree
     because: The two sides burn through much further apart than they usually do.
+
+invariants:
+  - id: stopped-is-not-restarting
+    never: stopped and restarting
+    because: A strand restarts only once it moves again.
+
+examples:
+  - name: a healthy strand, with every reading right on its limit
+    given:
+      speed: stopped_speed
+      btp_box: btp_low
+      btt_c: cold_peak
+      peak_rise_c: least_peak_rise
+      failed_near_peak: most_failed_near_peak
+      peak_past_sensors: false
+    expect: {stopped: false, untrusted: false, restarting: false}
+
+  - name: a stop, and the restart after it
+    steps:
+      - {given: {speed: stopped_speed - 0.01}, expect: {stopped: true, restarting: false}}
+      - {after: 5 min, given: {speed: stopped_speed + 1}, expect: {stopped: false, restarting: true}}
+      - {after: 44 min, expect: {restarting: true}}
+      - {after: 1 min, expect: {restarting: false}}
+
+  - name: no readings at all
+    expect: {untrusted: true, stopped: false}
+
+  - name: a cold BTT that the plant sends itself is still a reading
+    given: {btt_c: cold_peak - 1}
+    expect: {untrusted: false}
+
+  - name: a flat profile
+    given: {btt_c: cold_peak + 1, peak_rise_c: least_peak_rise - 1}
+    expect: {untrusted: true}
+
+  - name: a cold profile
+    given: {btt_c: cold_peak - 1, peak_rise_c: least_peak_rise + 1}
+    expect: {untrusted: true}
+
+  - name: one failed thermocouple too many
+    given: {btp_box: btp_low, btt_c: btt_low, failed_near_peak: most_failed_near_peak + 1}
+    expect: {untrusted: true}
+
+  - name: a peak past the working sensors is doubted, unless it is late already
+    given: {btt_c: btt_low, peak_past_sensors: true}
+    steps:
+      - {given: {btp_box: btp_high}, expect: {untrusted: true}}
+      - {given: {btp_box: btp_high + 0.01}, expect: {untrusted: false}}
+
+  - name: a second hump counts when it is nearly as hot, and far away
+    steps:
+      - given: {rival_drop_c: rival_drop, rival_distance_m: rival_distance + 1}
+        expect: {ambiguous_peak: true}
+      - given: {rival_drop_c: rival_drop - 1, rival_distance_m: rival_distance}
+        expect: {ambiguous_peak: false}
+
+  - name: the sides must differ for a while, and then agree for a while
+    steps:
+      - {given: {side_gap_m: side_gap + 1}, expect: {sides_disagree: false}}
+      - {after: 3 min, expect: {sides_disagree: true}}
+      - {after: 1 min, given: {side_gap_m: side_gap}, expect: {sides_disagree: true}}
+      - {after: 5 min, expect: {sides_disagree: false}}

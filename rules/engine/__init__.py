@@ -4,7 +4,7 @@ This module exports what it takes to run rules. The tools that prove and test th
 hypothesis, so they are imported from their own modules.
 """
 
-from sinterwise.rules.engine.loading import RuleBase, load
+from sinterwise.rules.engine.loading import RuleBase, load, version_of
 from sinterwise.rules.engine.problems import Problem, RuleErrors
 from sinterwise.rules.engine.running import Fired, Outcome, RuleFile
 from sinterwise.rules.engine.timers import NO_TIMERS, Timers
@@ -23,4 +23,5 @@ __all__ = [
     "Value",
     "Variable",
     "load",
+    "version_of",
 ]

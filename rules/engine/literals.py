@@ -27,7 +27,7 @@ _UNITS_MS = {
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60_000),
     **dict.fromkeys(("h", "hr", "hour", "hours"), 3_600_000),
 }
-_LONGEST_MS = 366 * 24 * 3_600_000
+LONGEST_MS = 366 * 24 * 3_600_000
 _MISSING = ("missing", "null", "~", "nan", ".nan")
 
 
@@ -76,7 +76,7 @@ def read_duration(text: Text, scope: Scope) -> int:
     if not match or match[2] not in _UNITS_MS:
         raise text.error("a duration needs its unit", 'write it like "30 s", "5 min" or "2 h"')
     duration_ms = read_constant(Text(match[1].strip(), text.place), scope) * _UNITS_MS[match[2]]
-    if not 0 <= duration_ms <= _LONGEST_MS:
+    if not 0 <= duration_ms <= LONGEST_MS:
         raise text.error("a duration must be between zero and a year", "check its sign and unit")
     return round(duration_ms)
 

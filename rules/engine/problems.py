@@ -26,7 +26,11 @@ class Problem:
     details: tuple[str, ...] = ()
     help: str | None = None
     severity: Literal["error", "undecided", "warning"] = "error"
-    """Only a warning lets the rules go live."""
+
+    @property
+    def blocks(self) -> bool:
+        """Whether it keeps the rules from going live. What is undecided has not passed."""
+        return self.severity != "warning"
 
     def __str__(self) -> str:
         label = "" if self.severity == "error" else f"{self.severity}: "

@@ -1,0 +1,1 @@
+"""The expert's tools: prove, test, explain and compare rules. Nothing here runs in a server."""

@@ -1,0 +1,88 @@
+"""Random readings on the real engine. It finds what floats do, which the prover cannot see."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis import strategies as st
+from hypothesis.errors import NoSuchExample
+
+from sinterwise.rules.engine.analysis.breaches import Breach, breaches
+from sinterwise.rules.engine.analysis.scenes import Scene, behind, describe, free_inputs, play
+from sinterwise.rules.engine.cuts import comparisons, flips
+from sinterwise.rules.engine.expressions import Constant, names_in, walk
+from sinterwise.rules.engine.model import Rule
+from sinterwise.rules.engine.problems import Problem
+from sinterwise.rules.engine.running import RuleFile
+from sinterwise.rules.engine.variables import Value, Variable
+
+FARTHEST = 1e4
+"""How far a reading that has no limits of its own may stray from zero."""
+
+_Case = tuple[Mapping[str, Value], frozenset[Rule]]
+
+
+def fuzz(chain: Sequence[RuleFile], *, cases: int) -> Problem | None:
+    """A conflict, gap or broken invariant of the chain's last file, with the simplest readings."""
+
+    def first_breach(case: _Case) -> tuple[Breach, list[Scene]] | None:
+        scenes = play(chain, *case)
+        for scene in scenes:
+            if any(scene.evaluate(it) is False for it in scene.model.assumptions):
+                return None
+        return next(((breach, scenes) for breach in breaches(chain, scenes[-1])), None)
+
+    options = settings(
+        max_examples=cases,
+        derandomize=True,
+        database=None,
+        phases=(Phase.generate, Phase.shrink),
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    try:
+        given, on = find(situations(chain), lambda case: bool(first_breach(case)), settings=options)
+    except NoSuchExample:
+        return None
+    # To hypothesis the simplest value is a threshold. To a reader it is no value at all.
+    for name in list(given):
+        fewer = {other: value for other, value in given.items() if other != name}
+        given = fewer if first_breach((fewer, on)) else given
+    found = first_breach((given, on))
+    assert found
+    breach, scenes = found
+    return breach.problem(scenes[-1], describe(scenes, given, breach.names(chain[-1].model)))
+
+
+def situations(chain: Sequence[RuleFile]) -> st.SearchStrategy[_Case]:
+    """Readings that matter to the last file, and the timed rules that came on earlier."""
+    model = chain[-1].model
+    invariants = [invariant.condition for invariant in model.invariants]
+    names = behind(chain, {*model.facts, *names_in(*invariants)})
+    rules = [rule for file in chain for rule in file.rules if names & rule.conclusions.keys()]
+    borders: dict[str, set[float]] = {}
+    for comparison in comparisons([*invariants, *(it for rule in rules for it in rule.conditions)]):
+        constants = {node.value for node in walk(comparison) if isinstance(node, Constant)}
+        for name in names_in(comparison):
+            borders.setdefault(name, set()).update(flips(comparison) or constants)
+    values = {
+        name: _values(variable, borders.get(name, set()))
+        for name, variable in free_inputs(chain).items()
+        if name in names
+    }
+    timed = [rule for rule in rules if rule.timing]
+    on = st.frozensets(st.sampled_from(timed)) if timed else st.just(frozenset[Rule]())
+    return st.tuples(st.fixed_dictionaries(values), on)
+
+
+def _values(variable: Variable, borders: set[float]) -> st.SearchStrategy[Value]:
+    """Plain floats all but never land on a threshold, which is where `<` and `<=` differ."""
+    if variable.kind != "number":
+        return st.sampled_from([*reversed(variable.options), *variable.options, None])
+    low, high = variable.low, variable.high
+    near = [border + step for step in (0, 0, 1, -1, 0.01, -0.01) for border in sorted(borders)]
+    near += [math.nextafter(border, end) for border in sorted(borders) for end in (low, high)]
+    seeds = [it for it in near if low <= it <= high and (it.is_integer() or not variable.whole)]
+    ends = min(max(low, -FARTHEST), high), max(min(high, FARTHEST), low)
+    anywhere = st.floats(*ends).map(lambda it: float(round(it)) if variable.whole else it)
+    return st.sampled_from([*seeds, *[None] * (1 + len(seeds) // 8)]) | anywhere
