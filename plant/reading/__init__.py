@@ -1,5 +1,20 @@
-"""Read historian exports and lab sheets. Every command that takes data goes through here."""
+"""Read historian exports and lab sheets. Every command that takes data goes through here.
 
-from sinterwise.plant.reading.first import Report, Survey, read_lab, read_samples, survey
+The way runs in one direction:
 
-__all__ = ["Report", "Survey", "read_lab", "read_samples", "survey"]
+    sources, delimited, database   files and queries  ->  grids of cells
+    header, layout                 which row names the columns, and what each is for
+    tables (numbers, clock)        cells              ->  blocks of timed numbers, by tag
+    history (merging, ticks), lab  blocks             ->  a strand's samples and lab results
+
+`surveying` reads the same blocks to propose a strand's settings, and `report` keeps count of
+whatever any step drops.
+"""
+
+from sinterwise.plant.reading.database import shown
+from sinterwise.plant.reading.history import read_samples
+from sinterwise.plant.reading.lab import read_lab
+from sinterwise.plant.reading.report import Report
+from sinterwise.plant.reading.surveying import Survey, survey
+
+__all__ = ["Report", "Survey", "read_lab", "read_samples", "shown", "survey"]

@@ -1,0 +1,143 @@
+"""From a table's time columns to UTC: the order of day and month, zones, daylight saving."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sinterwise.arrays import Flags, Floats
+from sinterwise.errors import InputError
+from sinterwise.plant.reading.grid import Cells, Cut, Grid
+from sinterwise.plant.reading.layout import Moment
+from sinterwise.plant.reading.report import Log, quoted
+from sinterwise.plant.reading.stamps import DAY_MS, open_dates, possible_orders, read_stamps
+
+
+def find_day_first(grid: Grid, cut: Cut, columns: list[int]) -> bool | None:
+    """None where no date leaves it open. The file is read only as far as the first that tells."""
+    head = pd.DataFrame(grid.head[cut.first_row :], dtype="str")
+    dates = _open_dates(head, columns)
+    if not dates:
+        return grid.form.day_first
+    orders = possible_orders(dates)
+    if grid.form.day_first is not None:
+        orders &= {grid.form.day_first}
+    elif len(orders) == 2 and "." in dates[0]:
+        orders = {True}  # Nobody writes the month first with dots.
+    elif len(orders) == 2:
+        for frame in grid.body(cut):
+            if len(orders := possible_orders(_open_dates(frame, columns))) < 2:
+                break
+        grid.log.remarks.clear()  # The rows will be read again.
+    if len(orders) != 1:
+        raise _day_or_month(grid.log, dates, "cannot be told apart" if orders else "do not fit")
+    day_first = orders.pop()
+    grid.log.facts["dates"] = "day first" if day_first else "month first"
+    return day_first
+
+
+def _open_dates(frame: pd.DataFrame, columns: list[int]) -> list[str]:
+    return [text for column in columns for text in open_dates(frame[column])]
+
+
+def _day_or_month(log: Log, dates: list[str], problem: str) -> InputError:
+    return InputError(
+        f"{log.name}: day and month {problem} in dates such as {quoted(dates)}\n"
+        "  help: set files.day_first in strand.yaml to true or false "
+        "(--day-first or --month-first for init and inspect)"
+    )
+
+
+class Clock:
+    """Reads the stamps of one table. Times are milliseconds as floats, with NaN for none."""
+
+    def __init__(self, zone: str, day_first: bool | None, log: Log) -> None:
+        self._zone, self._day_first, self._log = ZoneInfo(zone), day_first, log
+
+    def stamped(
+        self, frames: Iterable[pd.DataFrame], moment: Moment, tag: int | None
+    ) -> Iterator[tuple[pd.DataFrame, Floats]]:
+        """Each batch with its times. A batch never ends within the hour that is repeated."""
+        held = None
+        for batch in frames:
+            frame = batch if held is None else pd.concat([held, batch], ignore_index=True)
+            times, repeated = self.read(frame, moment, tag)
+            settled = len(frame) - int(np.argmin(np.append(repeated[::-1], False)))
+            held = frame.iloc[settled:] if settled < len(frame) else None
+            if settled:
+                yield frame.iloc[:settled], times[:settled]
+        if held is not None:
+            yield held, self.read(held, moment, tag)[0]
+
+    def read(self, frame: pd.DataFrame, moment: Moment, tag: int | None) -> tuple[Floats, Flags]:
+        """The times, and which of them lie in an hour that daylight saving repeats."""
+        day_ms, clock_ms, offset_ms = read_stamps(frame[moment.date], self._day_first)
+        if np.isnan(day_ms).any():
+            self._check_order(frame[moment.date][np.isnan(day_ms)])
+        if moment.clock is None:
+            clock_ms = np.nan_to_num(clock_ms)
+        else:
+            _, clock_ms, offset_ms = read_stamps(frame[moment.clock], None)
+        written = day_ms + clock_ms
+        times, local = written - offset_ms, np.isnan(offset_ms) & np.isfinite(written)
+        repeated = np.zeros(len(frame), bool)
+        if local.any():
+            self._log.facts["time zone"] = f"{self._zone}, as the stamps have no offset"
+            first, second = self._localized(written[local])
+            repeated[local] = first != second
+            if repeated.any():
+                tags = np.zeros(len(frame)) if tag is None else pd.factorize(frame[tag])[0]
+                first = np.where(_second_pass(first, repeated[local], tags[local]), second, first)
+            times[local] = first
+        return times, repeated
+
+    def at(self, start: str) -> float:
+        moment = datetime.fromisoformat(start)
+        return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp() * 1000
+
+    def _check_order(self, unread: Cells) -> None:
+        """A spreadsheet under another locale swaps day and month in some rows only."""
+        dates = open_dates(unread)
+        if dates and (self._day_first is not False) not in possible_orders(dates):
+            raise _day_or_month(self._log, dates, "do not fit")
+
+    def _localized(self, written: Floats) -> tuple[Floats, Floats]:
+        """The earlier and the later instant that each local time can be."""
+        if self._zone.key == "UTC":
+            return written, written
+        naive = pd.DatetimeIndex(written.astype(np.int64).astype("M8[ms]"))
+
+        def localize(summer: bool, skipped: Literal["NaT", "shift_forward"]) -> Floats:
+            aware = naive.tz_localize(self._zone, np.full(len(naive), summer), skipped)
+            return np.where(aware.isna(), np.nan, aware.tz_convert(None).to_numpy().view(np.int64))
+
+        one, other = localize(True, "NaT"), localize(False, "shift_forward")
+        # Some zones skip midnight, which is what a bare date is read as.
+        if (skipped := np.isnan(one) & (written % DAY_MS != 0)).any():
+            raise InputError(
+                f"{self._log.name}: {naive[skipped][0]} does not exist in {self._zone}, so this "
+                "file's clock does not follow daylight saving\n"
+                "  help: give its zone, such as UTC or Etc/GMT-1 for UTC+1, with files.time_zone "
+                "in strand.yaml (--file-time-zone for init and inspect)"
+            )
+        return np.fmin(one, other), np.fmax(one, other)
+
+
+def _second_pass(times: Floats, repeated: Flags, tags: NDArray[Any]) -> Flags:
+    """Which rows of the repeated hour belong to its second pass, going by their order."""
+    rows = np.flatnonzero(repeated)
+    second = np.zeros(len(times), bool)
+    newest_first = np.sign(np.diff(times)).sum() < 0
+    for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
+        run = run[::-1] if newest_first else run
+        back = np.flatnonzero(np.diff(times[run]) < 0)
+        if len(back) == 1:
+            second[run[back[0] + 1 :]] = True
+        else:
+            # Sorted by local time, or hourly: a stamp's second showing is the second pass.
+            second[run] = pd.MultiIndex.from_arrays([tags[run], times[run]]).duplicated()
+    return second

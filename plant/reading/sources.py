@@ -1,0 +1,222 @@
+"""From what the user names (files, folders, patterns, queries) to grids of cells."""
+
+import bz2
+import glob
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from sinterwise.errors import InputError
+from sinterwise.plant.file_settings import FileForm, FileSettings, matches
+from sinterwise.plant.reading.database import is_url, query_grids, shown
+from sinterwise.plant.reading.delimited import Opener, delimited_grid
+from sinterwise.plant.reading.grid import BATCH_CELLS, HEAD_ROWS, Cut, Grid, frames_of, head_of
+from sinterwise.plant.reading.header import holds_table
+from sinterwise.plant.reading.report import Log, Report, quoted, setting
+
+DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls"}
+DATA_SUFFIXES |= {".ods", ".gz", ".bz2", ".xz", ".zst", ".zip"}
+
+MAX_WORKBOOK_BYTES = 2_000_000_000
+"""Unpacked. A sheet is held in memory whole, unlike every other source."""
+
+# Told by their first bytes: many an export named .xls is text.
+_PARQUET, _XLS, _ZIP = b"PAR1", b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": partial(pa.input_stream, compression="zstd"),
+}
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE += (pa.ArrowException, CalamineError)
+
+
+def open_grids(
+    sources: Sequence[str], files: FileSettings, report: Report, advance: Callable[[float], None]
+) -> Iterator[Grid]:
+    """Each grid can be read until the next is asked for. `advance` gets the share read so far."""
+    found = [item for source in sources for item in _expand(source, report)]
+    for index, (source, sheet) in enumerate(found):
+        if isinstance(source, str):
+            yield from query_grids(source, report.log(shown(source)), files.of(shown(source)))
+        else:
+            opener = partial(_open, source, lambda done, i=index: advance((i + done) / len(found)))
+            with _intact(str(source)):
+                yield from _file_grids(opener, str(source), sheet, files, report)
+        advance((index + 1) / len(found))
+
+
+def _expand(source: str, report: Report) -> list[tuple[Path | str, str | None]]:
+    """Each file or URL, with the sheet that `book.xlsx#Sheet` names."""
+    if is_url(source):
+        return [(source, None)]
+    name, sheet = source, None
+    if "#" in source and not Path(source).exists():
+        name, _, sheet = source.rpartition("#")
+    if Path(name).is_dir():
+        inside = (path for path in Path(name).rglob("*") if path.is_file())
+        relative = sorted(str(path.relative_to(name)) for path in inside)
+        paths = [Path(name, file) for file in _data_files(relative, name, report)]
+    elif Path(name).exists():
+        paths = [Path(name)]
+    else:
+        # Windows shells leave patterns to the program.
+        paths = [Path(match) for match in sorted(glob.glob(name))]  # noqa: PTH207
+    if not paths:
+        raise InputError(f"{source}: there is no such file or folder")
+    return [(path, sheet) for path in paths]
+
+
+def _data_files(names: list[str], folder: str, report: Report) -> list[str]:
+    """Hidden files and Excel's lock files are no loss; other files are reported."""
+    names = [n for n in names if not any(part[0] in ".~" for part in PurePath(n).parts)]
+    others = [name for name in names if PurePath(name).suffix.lower() not in DATA_SUFFIXES]
+    if len(others) == len(names):
+        raise InputError(f"{folder} holds no CSV, Excel or Parquet files")
+    if others:
+        report.log(folder).note("files of other kinds, not read", len(others), others)
+    return [name for name in names if name not in others]
+
+
+class _Watched(io.FileIO):
+    """A file that tells how far it has been read, for the progress bar."""
+
+    def __init__(self, path: Path, advance: Callable[[float], None]) -> None:
+        super().__init__(path)
+        self._advance, self._size = advance, path.stat().st_size
+
+    def read(self, size: int | None = -1) -> bytes:
+        self._advance(self.tell() / max(self._size, 1))
+        return super().read(size)
+
+
+@contextmanager
+def _open(path: Path, advance: Callable[[float], None]) -> Iterator[IO[bytes]]:
+    if not path.is_file():
+        raise InputError(f"{path} is a pipe or a device; save the data to a file first")
+    with _Watched(path, advance) as file, _intact(str(path)):
+        start = file.read(6)
+        file.seek(0)
+        unpack = next((f for magic, f in _UNPACKERS.items() if start.startswith(magic)), None)
+        yield unpack(file) if unpack else file
+
+
+@contextmanager
+def _intact(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"{name} is damaged or cut short: {error}") from None
+
+
+def _file_grids(
+    opener: Opener, name: str, sheet: str | None, files: FileSettings, report: Report
+) -> Iterator[Grid]:
+    with opener() as stream:
+        magic = stream.read(4)
+    form, stem = files.of(PurePath(name).name), PurePath(name).stem
+    if magic == _ZIP:
+        with opener() as stream, zipfile.ZipFile(stream) as archive:
+            members = archive.infolist()
+            if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                yield from _archive_grids(archive, name, sheet, files, report)
+                return
+        if sum(member.file_size for member in members) > MAX_WORKBOOK_BYTES:
+            raise InputError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV")
+    if magic in (_ZIP, _XLS):
+        yield from _sheet_grids(opener, name, sheet, form, report)
+    elif magic == _PARQUET:
+        with opener() as stream:
+            yield _parquet_grid(pq.ParquetFile(stream), report.log(name), form, stem)
+    else:
+        yield delimited_grid(opener, report.log(name), form, stem)
+
+
+def _archive_grids(
+    archive: zipfile.ZipFile, name: str, sheet: str | None, files: FileSettings, report: Report
+) -> Iterator[Grid]:
+    members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
+    for member in _data_files(sorted(members), name, report):
+        if members[member].flag_bits & 1 or member.lower().endswith(".zip"):
+            raise InputError(f"{name}: {member} is encrypted or packed twice; unpack it first")
+        opener = partial(_open_member, archive, member, name)
+        yield from _file_grids(opener, f"{name}/{member}", sheet, files, report)
+
+
+@contextmanager
+def _open_member(archive: zipfile.ZipFile, member: str, name: str) -> Iterator[IO[bytes]]:
+    try:
+        stream = archive.open(member)
+    except NotImplementedError:
+        raise InputError(f"{name} is packed by an unusual method; unpack it first") from None
+    with stream, _intact(name):
+        yield stream
+
+
+def _sheet_grids(
+    opener: Opener, name: str, chosen: str | None, form: FileForm, report: Report
+) -> Iterator[Grid]:
+    with opener() as stream:
+        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+    titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    # The setting is for every workbook, and the lab's may have just one sheet of another name.
+    pattern = chosen or (form.sheet if len(titles) > 1 else None)
+    wanted = [title for title in titles if matches(title, pattern or "*")]
+    sheets = (book.get_sheet_by_name(title) for title in wanted)
+    tables = [s for s in sheets if len(wanted) == 1 or holds_table(_sheet_head(s))]
+    if not tables or (len(tables) > 1 and not pattern):
+        problem = "tables on several sheets" if tables else "no table"
+        problem += f' on a sheet "{pattern}"' if pattern else ""
+        raise InputError(
+            f"{name} has {problem}; its sheets are {quoted(titles, 20)}\n"
+            f"  help: choose one as {name}#SHEET, or with {setting('sheet')}; * reads them all"
+        )
+    for sheet in tables:
+        log = report.log(f"{name}#{sheet.name}" if len(titles) > 1 else name)
+        log.facts["form"] = f'workbook, sheet "{sheet.name}" of {quoted(titles, 20)}'
+        yield Grid(log, form, sheet.name, _sheet_head(sheet), partial(_sheet_body, sheet))
+
+
+def _sheet_head(sheet: CalamineSheet) -> list[list[str]]:
+    return head_of(_sheet_rows(sheet))
+
+
+def _sheet_body(sheet: CalamineSheet, cut: Cut) -> Iterator[pd.DataFrame]:
+    return frames_of(islice(_sheet_rows(sheet), cut.first_row, None), sheet.width)
+
+
+def _sheet_rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
+    # Without `preserve_errors`, #DIV/0! would be an empty cell, and the last value would be held.
+    return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.height else iter(())
+
+
+def _parquet_grid(file: pq.ParquetFile, log: Log, form: FileForm, stem: str) -> Grid:
+    names = file.schema_arrow.names
+
+    def batches(rows: int) -> Iterator[pd.DataFrame]:
+        with _intact(log.name):
+            for batch in file.iter_batches(rows):
+                yield pd.DataFrame(
+                    {i: column.to_pandas() for i, column in enumerate(batch.columns)}
+                )
+
+    log.facts["form"] = "Parquet"
+    first = next(batches(HEAD_ROWS), pd.DataFrame()).astype(object)
+    head = head_of([names, *first.where(first.notna(), None).to_numpy()])
+    return Grid(log, form, stem, head, lambda _: batches(BATCH_CELLS // len(names) + 1), named=True)
