@@ -60,7 +60,6 @@ CREATE TABLE notes (name TEXT PRIMARY KEY, body BLOB NOT NULL);
 
 _CHUNK = 20_000
 _SAMPLES = "SELECT s.key, layout, decision, body FROM samples s"
-_DECISIONS = "SELECT number, digest, arrived_ms, context, body FROM decisions"
 
 
 class JournalError(InputError):
@@ -170,10 +169,10 @@ class Journal:
 
     def latest(self) -> Entry | None:
         """The strand's present decision."""
-        return next(self._entries(f"{_DECISIONS} ORDER BY number DESC LIMIT 1"), None)
+        return next(self._entries("ORDER BY number DESC LIMIT 1"), None)
 
     def numbered(self, number: int) -> Entry | None:
-        return next(self._entries(f"{_DECISIONS} WHERE number = ?", number), None)
+        return next(self._entries("WHERE number = ?", number), None)
 
     def find(self, decision_id: str) -> Entry | None:
         number = decision_id.strip().partition("-")[0]
@@ -183,7 +182,7 @@ class Journal:
     def periods(self, after_ms: int = NEVER, until_ms: int = FOREVER) -> Iterator[Entry]:
         """The decision at the end of each closed period, in time order."""
         return self._entries(
-            f"{_DECISIONS} JOIN periods p ON number = p.decision "
+            "JOIN periods p ON number = p.decision "
             "WHERE p.time_ms > ? AND p.time_ms <= ? ORDER BY p.time_ms",
             after_ms,
             until_ms,
@@ -199,7 +198,8 @@ class Journal:
         rows = self._query("SELECT body FROM notes WHERE name = 'accuracy'")
         return unpack(rows[0][0], tuple[Accuracy, ...]) if rows else ()
 
-    def _entries(self, query: str, *arguments: object) -> Iterator[Entry]:
+    def _entries(self, which: str, *arguments: object) -> Iterator[Entry]:
+        query = f"SELECT number, digest, arrived_ms, context, body FROM decisions {which}"
         rows = self._query(query, *arguments)
         with explained(self.path):
             for number, digest, arrived_ms, context, body in rows:

@@ -68,15 +68,19 @@ class Access:
                 f"{address} can be reached from other machines, so it needs TLS and a credential\n"
                 "  help: give --tls-cert and --tls-key, and --client-ca or --token-file"
             )
-        self._check_files()
+        self.tls_context()
 
     def admits(self, token: str) -> bool:
         return self.token is None or hmac.compare_digest(token.encode(), self.token.encode())
 
-    def _check_files(self) -> None:
-        """gRPC would only say that it failed to bind."""
+    def admits_header(self, authorization: str) -> bool:
+        scheme, _, token = authorization.partition(" ")
+        return self.admits(token.strip() if scheme.lower() == "bearer" else "")
+
+    def tls_context(self) -> ssl.SSLContext | None:
+        """For HTTP. It also finds what is wrong with the files, where gRPC only fails to bind."""
         if not self.certificate:
-            return
+            return None
         for path in filter(None, (self.certificate, self.key, self.client_ca)):
             path.read_bytes()  # Its error names the file, which those of `ssl` do not.
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -87,11 +91,13 @@ class Access:
                 f"{self.certificate} and {self.key} are not a PEM certificate and its "
                 "unencrypted key"
             ) from None
-        try:
-            if self.client_ca:
+        if self.client_ca:
+            context.verify_mode = ssl.CERT_REQUIRED
+            try:
                 context.load_verify_locations(self.client_ca)
-        except ssl.SSLError:
-            raise InputError(f"{self.client_ca} holds no PEM certificate") from None
+            except ssl.SSLError:
+                raise InputError(f"{self.client_ca} holds no PEM certificate") from None
+        return context
 
 
 def read_token(path: Path | None) -> str | None:

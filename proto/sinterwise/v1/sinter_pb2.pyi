@@ -999,6 +999,7 @@ class Action(_message.Message):
     STARTS_IN_FIELD_NUMBER: _builtins.int
     COMPLETE_IN_FIELD_NUMBER: _builtins.int
     RULE_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
     control: _builtins.str
     """The signal to move, such as speed."""
     direction: Global___Direction.ValueType
@@ -1013,6 +1014,8 @@ class Action(_message.Message):
     """The control's unit."""
     effect_m: _builtins.float
     """The expected change of BTP, in metres."""
+    description: _builtins.str
+    """The move and its effect in one sentence, for an operator. Of a diagnosis: the rule's reason."""
     @_builtins.property
     def starts_in(self) -> _duration_pb2.Duration:
         """How long until BTP starts to answer."""
@@ -1038,10 +1041,11 @@ class Action(_message.Message):
         starts_in: _duration_pb2.Duration | None = ...,
         complete_in: _duration_pb2.Duration | None = ...,
         rule: Global___FiredRule | None = ...,
+        description: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_effect_m", b"_effect_m", "_present", b"_present", "_relative_change", b"_relative_change", "_suggested", b"_suggested", "complete_in", b"complete_in", "effect_m", b"effect_m", "present", b"present", "relative_change", b"relative_change", "rule", b"rule", "starts_in", b"starts_in", "suggested", b"suggested"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effect_m", b"_effect_m", "_present", b"_present", "_relative_change", b"_relative_change", "_suggested", b"_suggested", "complete_in", b"complete_in", "control", b"control", "direction", b"direction", "effect_m", b"effect_m", "present", b"present", "relative_change", b"relative_change", "rule", b"rule", "starts_in", b"starts_in", "suggested", b"suggested", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_effect_m", b"_effect_m", "_present", b"_present", "_relative_change", b"_relative_change", "_suggested", b"_suggested", "complete_in", b"complete_in", "control", b"control", "description", b"description", "direction", b"direction", "effect_m", b"effect_m", "present", b"present", "relative_change", b"relative_change", "rule", b"rule", "starts_in", b"starts_in", "suggested", b"suggested", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__effect_m: _TypeAlias = _typing.Literal["effect_m"]  # noqa: Y015
     _WhichOneofArgType__effect_m: _TypeAlias = _typing.Literal["_effect_m", b"_effect_m"]  # noqa: Y015
@@ -1339,6 +1343,7 @@ class Strand(_message.Message):
     ACCURACY_FIELD_NUMBER: _builtins.int
     SERVING_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
+    SETTINGS_JSON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What requests call it."""
     time_zone: _builtins.str
@@ -1353,6 +1358,8 @@ class Strand(_message.Message):
     """The rule files have edits that are not live."""
     serving: _builtins.bool
     """Whether it can take samples now. The health service says the same under the strand's name."""
+    settings_json: _builtins.str
+    """All of strand.yaml as the server read it, in JSON. Given only where one strand is described."""
     @_builtins.property
     def box_lengths_m(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The length of each wind box, in metres, from box 1."""
@@ -1398,10 +1405,11 @@ class Strand(_message.Message):
         accuracy: _abc.Iterable[Global___Accuracy] | None = ...,
         serving: _builtins.bool = ...,
         problems: _abc.Iterable[_builtins.str] | None = ...,
+        settings_json: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["latest_sample", b"latest_sample", "period", b"period"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "box_lengths_m", b"box_lengths_m", "draft_differs", b"draft_differs", "latest_sample", b"latest_sample", "model_version", b"model_version", "name", b"name", "period", b"period", "problems", b"problems", "rules_version", b"rules_version", "serving", b"serving", "signals", b"signals", "simulated", b"simulated", "thresholds", b"thresholds", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "box_lengths_m", b"box_lengths_m", "draft_differs", b"draft_differs", "latest_sample", b"latest_sample", "model_version", b"model_version", "name", b"name", "period", b"period", "problems", b"problems", "rules_version", b"rules_version", "serving", b"serving", "settings_json", b"settings_json", "signals", b"signals", "simulated", b"simulated", "thresholds", b"thresholds", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

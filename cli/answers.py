@@ -1,0 +1,136 @@
+"""A server's answer in words, for `predict`, `advise` and `journal explain`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from textwrap import fill
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from sinterwise.v1 import sinter_pb2 as pb
+
+WIDTH = 100
+
+_STATES = {
+    pb.STATE_UNKNOWN: "unknown",
+    pb.STATE_OVER_BURNING: "over-burning",
+    pb.STATE_NORMAL: "normal",
+    pb.STATE_UNDER_BURNING: "under-burning",
+}
+_PROBLEMS = {
+    pb.PROBLEM_UNKNOWN_SIGNAL: "not a signal of this strand",
+    pb.PROBLEM_NOT_A_NUMBER: "not a number",
+    pb.PROBLEM_IMPOSSIBLE: "impossible",
+    pb.PROBLEM_SPIKE: "spiking",
+    pb.PROBLEM_FROZEN: "frozen",
+    pb.PROBLEM_SILENT: "not sent",
+}
+
+
+def worded(response: pb.PredictResponse | pb.AdviseResponse, zone: tzinfo) -> str:
+    advice = response if isinstance(response, pb.AdviseResponse) else None
+    answer = response.prediction if isinstance(response, pb.AdviseResponse) else response
+    sections = {
+        "Forecasts, with 90% intervals": [*_forecasts(answer)],
+        "Alerts": [f"{a.rule.because} (since {_time(a.since, zone)})" for a in answer.alerts],
+        "Actions": advice and ([*map(_action, advice.actions)] or ["None."]),
+        "Quality": advice and [*_quality(advice, zone)],
+        "Readings set aside": [*_problems(answer)],
+        "Readings": [*_readings(answer)],
+        "Rules that fired": [f"{rule.id}: {rule.because}" for rule in answer.fired_rules],
+    }
+    heading = f"{answer.strand} at {_time(answer.as_of, zone)}: {_STATES[answer.current.state]}"
+    blocks = [_block(heading, [*_current(answer.current)])]
+    blocks += [_block(title, lines) for title, lines in sections.items() if lines]
+    model = answer.model_version or "none"
+    blocks.append(f"Decision {answer.decision_id}; rules {answer.rules_version}; model {model}")
+    return "\n\n".join(blocks)
+
+
+def _block(title: str, lines: Sequence[str]) -> str:
+    wrapped = (
+        fill(line, WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        for line in lines
+    )
+    return "\n".join((title, *wrapped))
+
+
+def _time(stamp: Timestamp, zone: tzinfo) -> str:
+    return f"{stamp.ToDatetime(zone):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _current(now: pb.Current) -> Iterator[str]:
+    measured = []
+    if now.HasField("btp_m"):
+        bound = " or later" if now.btp_is_lower_bound else ""
+        measured.append(f"BTP {now.btp_m:.1f} m{bound} (box {now.btp_box:.2f})")
+    if now.HasField("btt_c"):
+        measured.append(f"BTT {now.btt_c:.0f} °C")
+    if measured:
+        yield ", ".join(measured)
+    for side in now.sides:
+        yield f"Side {side.name}: BTP {side.btp_m:.1f} m, BTT {side.btt_c:.0f} °C"
+    yield now.reason
+
+
+def _forecasts(answer: pb.PredictResponse) -> Iterator[str]:
+    if not answer.forecasts:
+        yield "None." if answer.model_version else "None, until `sinterwise train` makes a model."
+    for forecast in answer.forecasts:
+        state = _STATES[forecast.state]
+        if forecast.HasField("probabilities") and forecast.state != pb.STATE_UNKNOWN:
+            state += f" ({getattr(forecast.probabilities, state.replace('-', '_')):.0%})"
+        btp = _estimate(forecast.btp_m, "m", 1)
+        btt = _estimate(forecast.btt_c, "°C", 0)
+        yield f"in {forecast.horizon.seconds / 60:2g} min: {state}; BTP {btp}; BTT {btt}"
+
+
+def _estimate(estimate: pb.Estimate, unit: str, digits: int) -> str:
+    if not estimate.HasField("value"):
+        return "withheld"
+    text = f"{estimate.value:.{digits}f} {unit}"
+    if estimate.HasField("lower") and estimate.HasField("upper"):
+        text += f" ({estimate.lower:.{digits}f} to {estimate.upper:.{digits}f})"
+    if estimate.verdict == pb.VERDICT_OVERRIDDEN:
+        text += f", overriding the model's {estimate.model_value:.{digits}f}"
+    return text
+
+
+def _action(action: pb.Action) -> str:
+    return f"{action.description} {action.rule.because}" if action.control else action.description
+
+
+def _quality(advice: pb.AdviseResponse, zone: tzinfo) -> Iterator[str]:
+    if not advice.quality:
+        yield f"Withheld. {advice.quality_withheld}"
+        return
+    yield f"For the lab's sample at {_time(advice.quality[0].for_time, zone)}:"
+    for one in advice.quality:
+        text = f"{one.name} {one.value:.4g} ({one.lower:.4g} to {one.upper:.4g})"
+        if one.from_lab_level:
+            text += ", the recent level of lab results"
+        if one.HasField("last_lab_value"):
+            age_h = one.last_lab_age.seconds / 3600
+            text += f"; last result {one.last_lab_value:.4g}, {age_h:.1f} h old"
+        if one.drivers:
+            text += "; moved by " + ", ".join(f"{d.signal} {d.effect:+.2g}" for d in one.drivers)
+        yield text
+        yield from (f"Warning: {rule.because}" for rule in one.warnings)
+
+
+def _problems(answer: pb.PredictResponse) -> Iterator[str]:
+    names = defaultdict(list)
+    for problem in answer.reading_problems:
+        names[_PROBLEMS[problem.problem]].append(problem.signal)
+    for kind, signals in names.items():
+        more = f" and {len(signals) - 8} more" if len(signals) > 8 else ""
+        yield f"{kind}: {', '.join(signals[:8])}{more}"
+    if count := answer.receipt.too_late:
+        yield f"too late to count, and stored only as history: {count:,} samples"
+    if count := answer.receipt.conflicting:
+        yield f"already stored with other values, which stand: {count:,} samples"
+
+
+def _readings(answer: pb.PredictResponse) -> Iterator[str]:
+    if answer.readings:
+        yield " ".join(f"{name}={value:.6g}" for name, value in sorted(answer.readings.items()))

@@ -1,0 +1,37 @@
+"""What the server takes, and how it refuses the rest."""
+
+from dataclasses import dataclass
+
+from grpc import StatusCode
+
+
+@dataclass(frozen=True)
+class Limits:
+    message_bytes: int = 64 * 2**20
+    samples: int = 50_000
+    """In one request; and, apart from them, lab results."""
+    names: int = 5_000
+    """Different names of signals in one request."""
+    name_length: int = 250
+    streams: int = 128
+    calls: int = 128
+    """Running or waiting, on top of the streams."""
+    clock_lead_s: int = 900
+    """Below any time zone's offset, so that local time sent as UTC is refused too."""
+
+
+class RefusalError(Exception):
+    """A call ends with this status, and has changed nothing."""
+
+    def __init__(self, code: StatusCode, message: str, field: str = "") -> None:
+        super().__init__(f"{field}: {message}" if field else message)
+        self.code, self.field = code, field
+
+
+def invalid(field: str, message: str) -> RefusalError:
+    return RefusalError(StatusCode.INVALID_ARGUMENT, message, field)
+
+
+def quoted(text: str) -> str:
+    """A caller's text for a status message, which must fit in a header."""
+    return f'"{text}"' if len(text) <= 60 else f'"{text[:60]}…"'

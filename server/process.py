@@ -1,0 +1,51 @@
+"""Settings for a process that does nothing but serve: its log, its signals and its interpreter."""
+
+import gc
+import json
+import logging
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sinterwise.times import iso
+
+_STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message"}
+
+
+class JsonFormatter(logging.Formatter):
+    """One JSON object a line. What a call to the logger gives as `extra` becomes its fields."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": iso(round(record.created * 1000)),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **{name: v for name, v in vars(record).items() if name not in _STANDARD_FIELDS},
+        }
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(line, default=str)
+
+
+@contextmanager
+def dedicate_process() -> Iterator[None]:
+    """Inside, Ctrl-C and a service manager's SIGTERM both end the block in good order."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.getLogger("sinterwise").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    # A call needs the interpreter several times over, and while new rules load or a large batch
+    # runs it would wait the default 5 ms for each.
+    sys.setswitchinterval(0.0005)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def wait_for_stop() -> None:
+    gc.freeze()  # A full collection would walk all that was loaded, and stall calls for 50 ms.
+    while True:
+        time.sleep(3600)  # Unlike a wait on a lock, Ctrl-C interrupts this on Windows too.

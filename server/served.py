@@ -1,0 +1,114 @@
+"""One strand as the server keeps it: opened, watched for new rules and models, and reported on."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from sinterwise.decision.folder import SETTINGS, StrandFolder
+from sinterwise.decision.live import AlreadyServedError, LiveStrand
+from sinterwise.decision.step import Decider, Memory
+from sinterwise.decision.versions import Versions
+from sinterwise.errors import InputError
+from sinterwise.server.limits import Limits
+from sinterwise.server.requests import RequestReader
+from sinterwise.server.responses import ResponseWriter
+from sinterwise.server.warming import warm
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+RETRY_S = 5.0
+"""What failed to load is tried again this often, in case someone has mended it."""
+
+
+class ServedStrand:
+    def __init__(self, folder: StrandFolder, limits: Limits) -> None:
+        """A strand whose files don't load has no `live`, and says why in `problems`."""
+        self.folder, self.name = folder, folder.strand.name
+        self.reader = RequestReader(folder.strand, limits)
+        self.writer = ResponseWriter(folder.strand)
+        self.live: LiveStrand | None = None
+        self.blank: tuple[Decider, Memory] | None = None
+        """Where a standalone call starts. One value, so that a switch changes both at once."""
+        self._problems: dict[str, str] = {}
+        self._seen: list[object] = []
+        self._retry_at = 0.0
+        self._watched = (folder.path / SETTINGS, folder.rules.path, folder.models.path)
+        self.refresh()
+
+    @property
+    def serving(self) -> bool:
+        return self.live is not None and self.live.trouble is None
+
+    @property
+    def problems(self) -> list[str]:
+        trouble = self.live and self.live.trouble
+        return ([str(trouble)] if trouble else []) + list(self._problems.values())
+
+    def refresh(self) -> None:
+        """Put in service what has gone live in the folder. Calls go on while it loads."""
+        seen = [_stamp(path) for path in self._watched]
+        if seen == self._seen and not (self._problems and time.monotonic() > self._retry_at):
+            return
+        self._seen, self._retry_at = seen, time.monotonic() + RETRY_S
+        problems: dict[str, str] = {}
+        try:
+            self._bring_up_to_date(problems)
+        except AlreadyServedError:
+            raise
+        except (InputError, OSError) as error:
+            problems["strand"] = str(error)
+        self._problems = problems
+
+    def _bring_up_to_date(self, problems: dict[str, str]) -> None:
+        def load(kind: str, versions: Versions, version: str, read: Callable[[], T]) -> T | None:
+            try:
+                return None if (versions.live() or "") == version else read()
+            except (InputError, OSError) as error:
+                problems[kind] = f"the {kind} in service stay, as the new ones don't load: {error}"
+                return None
+
+        folder = self.folder
+        if self.live is None:
+            self.live = LiveStrand(folder)
+        if self.blank is None:
+            self._use(self.live.decider)
+        old = self.live.decider
+        rules = load("rules", folder.rules, old.rules.version, folder.load_rules)
+        models = load("models", folder.models, old.models.version, folder.load_models)
+        if rules or models:
+            self._use(Decider(folder.strand, rules or old.rules, models or old.models))
+        if _settings_changed(folder):
+            problems["settings"] = f"{SETTINGS} has changed, which takes a restart"
+
+    def _use(self, decider: Decider) -> None:
+        assert self.live is not None
+        warm(decider)
+        blank = decider, decider.resume()
+        if decider is not self.live.decider:
+            self.live.switch(decider)
+        self.blank = blank
+        versions = {"rules_version": decider.rules.version, "model_version": decider.models.version}
+        log.info("in service", extra={"strand": self.name, **versions})
+
+    def close(self) -> None:
+        if self.live:
+            self.live.close()
+
+
+def _settings_changed(folder: StrandFolder) -> bool:
+    try:
+        return StrandFolder.open(folder.path).strand.model_dump() != folder.strand.model_dump()
+    except (InputError, OSError):
+        return True
+
+
+def _stamp(path: Path) -> object:
+    """Changes when the settings do, or when a version is added to a log."""
+    try:
+        found = (path if path.name == SETTINGS else path / "history.json").stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size, found.st_ino
