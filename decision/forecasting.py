@@ -38,10 +38,12 @@ def rule_file(strand: Strand) -> FileSpec:
     record = "the model's recent mean squared error, over that of the naive forecast"
     inputs = (
         Variable("horizon_min", "how far ahead this forecast looks", unit="min", low=5, high=30),
-        Variable("btp_m_model", "the model's BTP; missing on a restart", unit="m"),
-        Variable("btt_c_model", "the model's BTT; missing on a restart", unit="°C"),
+        Variable("btp_m_model", "the model's BTP", unit="m"),
+        Variable("btt_c_model", "the model's BTT", unit="°C"),
         Variable("btp_m_naive", f"for BTP, {naive}", unit="m", low=0, high=length_m),
         Variable("btt_c_naive", f"for BTT, {naive}", unit="°C", low=0, high=MOST_BTT_C),
+        Variable("btp_m_average", "BTP over the last 90 minutes", unit="m", low=0, high=length_m),
+        Variable("btt_c_average", "BTT over the same time", unit="°C", low=0, high=MOST_BTT_C),
         Variable("btp_error_ratio", f"for BTP, {record}; missing in the first hour", low=0),
         Variable("btt_error_ratio", f"for BTT, {record}; missing in the first hour", low=0),
         Variable(
@@ -86,7 +88,7 @@ class ForecastStage:
         self._blank = ForecastMemory()
         if model is None:
             return
-        self._columns = input_columns(strand, model.inputs)
+        self._columns = input_columns(strand, model.features.inputs)
         self._horizons = [(str(horizon_s), horizon_s / 60) for horizon_s in model.horizons_s]
         self._bounds: list[list[float]] = model.errors.bounds.tolist()
         leads_ms = [lead_ms(horizon_s, strand.period_s) for horizon_s in model.horizons_s]
@@ -96,6 +98,8 @@ class ForecastStage:
             model.booster.linear.start() if model.booster else None,
             Ledger.empty(self._leads_ms, strand.period_s * 1000),
         )
+        unknown = [math.nan] * len(self._leads_ms)
+        self._nothing = Prediction(unknown, unknown, model.errors.sizes, unknown, math.nan, None)
         self._blank = ForecastMemory(model.features.resume(None), self._unlearnt)
 
     def resume(self, old: ForecastMemory | None) -> ForecastMemory:
@@ -117,12 +121,10 @@ class ForecastStage:
         _, adaptation, ledger = learnt
 
         present = [now.measurement.btp_m, now.measurement.btt_c]
-        usable = now.usable and not math.isnan(sum(present))
-        if usable:
+        measured = now.state is not State.UNKNOWN and not math.isnan(sum(present))
+        said = self._nothing
+        if measured:
             trace, said = model.predict(trace, adaptation, now.time_ms, now.inputs, self._columns)
-        else:
-            naive = present * len(model.horizons_s)
-            said = Prediction([math.nan] * len(naive), naive, model.errors.sizes, math.nan, None)
         judged = self._judge(said, ledger, timers, now)
         estimates, entries = self._estimates(said, ledger, judged)
         entry = np.array(entries).reshape(len(estimates), -1)
@@ -136,16 +138,16 @@ class ForecastStage:
         if not now.closed:
             return memory, forecasts
 
-        if usable:
-            period_ms = self._period_s * 1000
-            ledger = ledger.entered(
-                now.time_ms, np.array(present), entry, self._leads_ms, period_ms
-            )
+        timers = {key: o.timers for (key, _), o in zip(self._horizons, judged, strict=True)}
+        if not (measured and now.usable):
+            # As in training, a restart is a gap: it would stay in the averages for hours.
+            return ForecastMemory(memory.trace, learnt, timers), forecasts
+        period_ms = self._period_s * 1000
+        ledger = ledger.entered(now.time_ms, np.array(present), entry, self._leads_ms, period_ms)
         if model.booster and adaptation and said.lesson:
             adaptation = model.booster.linear.learn(
                 adaptation, said.lesson, model.horizons_s, self._period_s
             )
-        timers = {key: o.timers for (key, _), o in zip(self._horizons, judged, strict=True)}
         learnt = Learnt(model.fingerprint, adaptation, ledger)
         return ForecastMemory(trace, learnt, timers), forecasts
 
@@ -178,6 +180,7 @@ class ForecastStage:
         ]
         facts = now.facts.copy()
         facts["novelty"] = said.novelty
+        facts["btp_m_average"], facts["btt_c_average"] = said.averages[:2]
         judged = []
         for i, (key, horizon_min) in enumerate(self._horizons):
             btp, btt = 2 * i, 2 * i + 1

@@ -51,7 +51,7 @@ rules:
   - id: btp-impossible
     when: >-
       btp_m_model < 0
-      or min(abs(btp_m_model - btp_m), abs(btp_m_model - btp_m_naive)) > 10
+      or min(abs(btp_m_model - btp_m), abs(btp_m_model - btp_m_average)) > 10
     then: btp_m_final = btp_m_naive
     overrides: [btp-validated, btp-lately-worse, unlike-training, btp-past-the-end]
     because: BTP cannot move as far as the model says, so the naive forecast is given.
@@ -59,7 +59,7 @@ rules:
   - id: btt-impossible
     when: >-
       btt_c_model < 0
-      or min(abs(btt_c_model - btt_c), abs(btt_c_model - btt_c_naive)) > 150
+      or min(abs(btt_c_model - btt_c), abs(btt_c_model - btt_c_average)) > 150
     then: btt_c_final = btt_c_naive
     overrides: [btt-validated, btt-lately-worse, unlike-training]
     because: BTT cannot move as far as the model says, so the naive forecast is given.

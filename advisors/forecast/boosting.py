@@ -68,9 +68,8 @@ def fit_booster(examples: Examples, seed: int, progress: Progress) -> Boosted:
         held_out[:, output] += gained
     progress("Training forecasts", 1)
 
-    all_features = examples.features
     return Boosted(
-        replace(all_features, picks=all_features.picks[kept], scales=all_features.scales[kept]),
+        examples.features.only(kept),
         Booster(linear, Trees.join(corrections + spreads)),
         examples.base + held_out * sizes,
         np.maximum(Trees.join(spreads).predict(rows), LEAST_SPREAD),

@@ -1,5 +1,6 @@
 """From a history to the rows that a forecaster learns from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from sinterwise.advisors.forecast.features import (
     AVERAGES_MIN,
     EMIT,
+    FOLLOW,
+    SKIP,
     SLOW,
     TARGETS,
     FeatureSet,
@@ -16,12 +19,13 @@ from sinterwise.advisors.forecast.features import (
 )
 from sinterwise.advisors.forecast.outcomes import outcomes
 from sinterwise.advisors.table import Table
-from sinterwise.arrays import Floats, Ints
+from sinterwise.arrays import Codes, Floats, Ints
 from sinterwise.plant.strand import Strand
 
 MOST_EXAMPLES = 60_000
 """Neighbouring rows say nearly the same, so a long history is thinned evenly to this many."""
 
+PIECE_ROWS = 4000
 LEAST_KNOWN_SHARE = 0.2
 
 NOT_INPUTS = ("btp_box", "failed_near_peak")
@@ -38,11 +42,12 @@ BOX_LIMIT, OTHER_LIMIT, TARGET_LIMIT = 2.5, 6.0, 10.0
 class Examples:
     """Usable rows of a history, in order. The arrays after `priors` have an entry for each."""
 
+    horizons_s: tuple[int, ...]
     features: FeatureSet
     priors: Floats
     """For each feature, how large an effect to expect of it before seeing the data."""
-    rows: Ints
     time_ms: Ints
+    readings: Floats
     followed: Followed
     later: Floats
     """What each output turned out to be; NaN where that is not known."""
@@ -53,9 +58,13 @@ class Examples:
         return np.tile(self.followed.levels[:, SLOW + 1], self.later.shape[1] // len(TARGETS))
 
 
+def readings_of(table: Table, names: Sequence[str], rows: Ints | slice = slice(None)) -> Floats:
+    return np.column_stack([table.column(name)[rows] for name in names])
+
+
 def measured(table: Table) -> Floats:
     """BTP and BTT of each row; NaN on rows that should be neither learnt from nor scored."""
-    actual = np.column_stack([table.column(name) for name in TARGETS])
+    actual = readings_of(table, TARGETS)
     actual[~table.usable | np.isnan(actual).any(axis=1)] = np.nan
     return actual
 
@@ -72,25 +81,16 @@ def gather(
     usable = ~np.isnan(actual[:, 0])
     rows = thinned(np.flatnonzero(usable), MOST_EXAMPLES)
     names, left_out = _choose_signals(table, rows)
-    features, priors = _every_feature(table, strand, names, rows)
+    time_ms, readings = table.time_ms[rows], readings_of(table, names, rows)
+    unscaled, priors, limits = _every_feature(strand, names, time_ms, readings)
 
-    # Where the history has no speed, any column that is never above zero would do, but none is
-    # sure to exist. So such a history is followed in pieces, each with a column of NaN added.
-    actions = usable.astype(np.uint8)
+    actions = np.where(usable, FOLLOW, SKIP).astype(np.uint8)
     actions[rows] = EMIT
-    raw = _follow(features, table, actions).features
-    sizes = [usual_size(raw[:, feature]) for feature in range(raw.shape[1])]
-    limits = features.scales[:, 1] / _UNLIMITED
-    features = replace(features, scales=np.column_stack([sizes, limits]))
-    del raw
-
-    time_ms = table.time_ms[rows]
+    sizes = [usual_size(column) for column in _follow(unscaled, table, actions).features.T]
+    features = replace(unscaled, scales=np.column_stack([sizes, limits]))
     later = outcomes(time_ms, table.time_ms, actual, horizons_s, strand.period_s)
     followed = _follow(features, table, actions)
-    return Examples(features, priors, rows, time_ms, followed, later), left_out
-
-
-_UNLIMITED = 1e100
+    return Examples(horizons_s, features, priors, time_ms, readings, followed, later), left_out
 
 
 def usual_size(values: Floats) -> float:
@@ -102,17 +102,14 @@ def usual_size(values: Floats) -> float:
     return float(max(typical, 0.3 * np.sqrt(np.mean(sizes**2)), 1e-9))
 
 
-def _follow(features: FeatureSet, table: Table, actions: np.ndarray) -> Followed:
+def _follow(features: FeatureSet, table: Table, actions: Codes) -> Followed:
     """In pieces, so that a long history is never copied whole."""
-    inputs = (*features.names, "speed")
     trace, pieces = features.resume(None), []
-    for start in range(0, len(table), 20_000):
-        piece = slice(start, start + 20_000)
-        part = table.part(piece)
-        rows = np.column_stack([part.column(name) for name in inputs])
-        trace, followed = features.follow(
-            trace, part.time_ms.copy(), rows, np.arange(len(inputs)), actions[piece]
-        )
+    columns = np.arange(len(features.inputs))
+    for start in range(0, len(table), PIECE_ROWS):
+        piece = slice(start, start + PIECE_ROWS)
+        time_ms, rows = np.array(table.time_ms[piece]), readings_of(table, features.inputs, piece)
+        trace, followed = features.follow(trace, time_ms, rows, columns, actions[piece])
         pieces.append(followed)
     return Followed._make(map(np.concatenate, zip(*pieces, strict=True)))
 
@@ -135,15 +132,14 @@ def _choose_signals(table: Table, rows: Ints) -> tuple[tuple[str, ...], dict[str
 
 
 def _every_feature(
-    table: Table, strand: Strand, names: tuple[str, ...], rows: Ints
-) -> tuple[FeatureSet, Floats]:
-    """The features in their own units, and their priors."""
+    strand: Strand, names: tuple[str, ...], time_ms: Ints, readings: Floats
+) -> tuple[FeatureSet, Floats, Floats]:
+    """The features, as yet in their own units and without limits; their priors; their limits."""
     boxes = {s.name: s for s in strand.columns if s.is_thermocouple and s.name in names}
-    readings = [table.column(name)[rows] for name in names]
-    coldest_c = min((np.nanmedian(readings[names.index(name)]) for name in boxes), default=np.nan)
+    coldest_c = min((np.nanmedian(readings[:, names.index(n)]) for n in boxes), default=np.nan)
     wet_bed_c = np.array([coldest_c if name in boxes else np.nan for name in names])
-    ages_min = (table.time_ms[rows[-1]] - table.time_ms[rows]) / 60_000
-    usual = [_usual(on_scale(v, c), ages_min) for v, c in zip(readings, wet_bed_c, strict=True)]
+    ages_min = (time_ms[-1] - time_ms) / 60_000
+    usual = [_usual(on_scale(v, c), ages_min) for v, c in zip(readings.T, wet_bed_c, strict=True)]
 
     upstream, upstream_m = np.full(len(names), -1), np.zeros(len(names))
     places = {(box.side, box.box or 0): names.index(name) for name, box in boxes.items()}
@@ -165,18 +161,22 @@ def _every_feature(
             if kind != Kind.CARRIED or upstream[signal] >= 0
         ]
     signals, kinds_, priors, limits = map(np.array, zip(*features, strict=True))
-    scales = np.column_stack([np.ones(len(limits)), limits * _UNLIMITED])
+    scales = np.tile((1.0, np.inf), (len(limits), 1))
     picks = np.column_stack([signals, kinds_])
-    return FeatureSet(
-        strand.period_s,
-        names,
-        wet_bed_c,
-        np.column_stack(usual),
-        upstream,
-        upstream_m,
-        picks,
-        scales,
-    ), priors
+    return (
+        FeatureSet(
+            strand.period_s,
+            names,
+            wet_bed_c,
+            np.column_stack(usual),
+            upstream,
+            upstream_m,
+            picks,
+            scales,
+        ),
+        priors,
+        limits,
+    )
 
 
 def _usual(values: Floats, ages_min: Floats) -> tuple[float, float, float, float]:

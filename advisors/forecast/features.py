@@ -6,7 +6,7 @@ Training and the live step both get these from `FeatureSet.follow`.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -113,6 +113,14 @@ class FeatureSet:
         ):
             raise ValueError("these arrays do not describe features")
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Speed sets how the material is followed, even where it was constant in training."""
+        return (*self.names, "speed")
+
+    def only(self, features: Ints) -> "FeatureSet":
+        return replace(self, picks=self.picks[features], scales=self.scales[features])
+
     def resume(self, old: Trace | None) -> Trace:
         """An empty trace, with whatever `old` remembers of the same signals."""
         averages, weights = np.zeros((2, len(AVERAGES_MIN), len(self.names)))
@@ -131,7 +139,7 @@ class FeatureSet:
     def follow(
         self, trace: Trace, time_ms: Ints, rows: Floats, columns: Ints, actions: Codes
     ) -> tuple[Trace, Followed]:
-        """Take `rows` in order. `columns` says where each of `names`, and then speed, stands."""
+        """Take `rows` in order. `columns` says where each of `inputs` stands."""
         averages, weights, past = trace.averages.copy(), trace.weights.copy(), trace.past.copy()
         last_ms, *followed = _follow(
             time_ms,

@@ -11,6 +11,7 @@ from sinterwise.advisors.forecast.features import TARGETS
 from sinterwise.advisors.forecast.ledger import COVERAGE
 from sinterwise.advisors.forecast.model import Errors, Forecaster
 from sinterwise.advisors.forecast.outcomes import HORIZONS_S, outcomes
+from sinterwise.advisors.forecast.paper import fit_paper
 from sinterwise.advisors.table import Table
 from sinterwise.arrays import Floats, Ints
 from sinterwise.plant.strand import Strand
@@ -37,7 +38,13 @@ def fit_forecaster(
 
     # Threads gain little on fits this small, and spin badly on a machine that is also serving.
     with threadpool_limits(1):
-        features, booster, held_out, spreads = fit_booster(examples, seed, progress)
+        booster = paper = None
+        if recipe == "paper":
+            paper, held_out, found = fit_paper(examples, strand, seed, progress)
+            features, spreads = examples.features.only(np.arange(0)), np.ones(1)
+            notes += found
+        else:
+            features, booster, held_out, spreads = fit_booster(examples, seed, progress)
     return Forecaster(
         fingerprint=sha256(held_out.tobytes()).hexdigest()[:16],
         trained_to_ms=int(table.time_ms[-1]),
@@ -46,6 +53,7 @@ def fit_forecaster(
         naive_levels=_best_naive(examples),
         errors=_errors(examples.later - held_out, spreads),
         booster=booster,
+        paper=paper,
     ), notes
 
 

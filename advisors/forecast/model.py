@@ -66,6 +66,8 @@ class Prediction(NamedTuple):
     naive: list[float]
     spreads: Floats
     """The size of error to expect."""
+    averages: list[float]
+    """The slow averages of BTP and BTT."""
     novelty: float
     lesson: Lesson | None
 
@@ -84,14 +86,10 @@ class Forecaster:
     paper: PaperTrees | None = None
     """Exactly one of these two is given."""
 
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return (*self.features.names, "speed")
-
     def predict(
         self, trace: Trace, adaptation: Adaptation | None, time_ms: int, row: Floats, columns: Ints
     ) -> tuple[Trace, Prediction]:
-        """`columns` says where each of `inputs` stands in the row, which must hold BTP and BTT."""
+        """`columns` says where `features.inputs` stand in the row, which must hold BTP and BTT."""
         trace, (features, levels, novelty, warmth) = self.features.follow(
             trace, np.array([time_ms]), row[np.newaxis], columns, _ONE_ROW
         )
@@ -110,8 +108,8 @@ class Forecaster:
             lesson = Lesson(time_ms, features[0], levels[0, SLOW + 1], levels[0, 0])
         elif self.paper:
             values = self.paper.predict(row[columns[:-1]])
-        naive = levels.take(self.naive_levels).tolist()
-        return trace, Prediction(values.tolist(), naive, spreads, novelty.item(), lesson)
+        naive, averages = levels.take(self.naive_levels).tolist(), levels[0, SLOW + 1].tolist()
+        return trace, Prediction(values.tolist(), naive, spreads, averages, novelty.item(), lesson)
 
     @cached_property
     def _slow_levels(self) -> Ints:

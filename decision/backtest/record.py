@@ -1,0 +1,44 @@
+"""What the real decision step forecast over a history, kept as arrays."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwise.advisors.forecast.features import TARGETS
+from sinterwise.arrays import Floats
+from sinterwise.decision.answer import KNOWN_STATES, Decision
+from sinterwise.rules.engine import Fired
+
+
+class Record(NamedTuple):
+    """Each array has an entry for each row. What was not answered is NaN."""
+
+    estimates: Floats
+    """By horizon and target: the value, its lower and upper bounds, and the model's value."""
+    probabilities: Floats
+    fired: list[dict[Fired, list[int]]]
+    """For each horizon, the rows on which each rule of `forecast.yaml` fired."""
+
+
+def record(
+    decisions: Iterable[tuple[int, Decision]], rows: int, horizons_s: tuple[int, ...]
+) -> Record:
+    """Each decision comes with the number of its row."""
+    kept = Record(
+        np.full((rows, len(horizons_s), len(TARGETS), 4), np.nan),
+        np.full((rows, len(horizons_s), len(KNOWN_STATES)), np.nan),
+        [defaultdict(list) for _ in horizons_s],
+    )
+    for row, decision in decisions:
+        for forecast in decision.forecasts:
+            if forecast.horizon_s not in horizons_s:
+                continue
+            horizon = horizons_s.index(forecast.horizon_s)
+            kept.estimates[row, horizon] = forecast.btp_m[:4], forecast.btt_c[:4]
+            kept.probabilities[row, horizon] = forecast.probabilities or np.nan
+            for rule in forecast.fired:
+                if rule.file == "forecast":
+                    kept.fired[horizon][rule].append(row)
+    return kept
