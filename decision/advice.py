@@ -126,17 +126,18 @@ class AdviceStage:
         now_ms = now.time_ms
         if now_ms - last_ms > self._gap_ms:
             timers, standing = {}, {}
-        track, course = self._tracker.run(track, now)
+        forecast = min(forecasts, key=_from_horizon) if forecasts else None
+        track, course = self._tracker.run(track, now, forecast)
         room, steps = self._mover.reach(track.controls)
 
         facts = now.facts | _ROOM_FACTS[room]
         facts["settling_box"] = self._geometry.to_box(course.settling_m)
-        facts["pending_m"] = course.settling_m - course.level_m
+        facts["pending_m"] = course.pending_m
         facts["watched_min"], facts["since_move_min"] = course.watched_min, course.since_move_min
         facts["since_earlier_advice_min"] = min((now_ms - earlier_ms) / 60_000, LONG_AGO_MIN)
         facts["since_later_advice_min"] = min((now_ms - later_ms) / 60_000, LONG_AGO_MIN)
-        if forecasts:
-            self._add_forecast(facts, forecasts)
+        if forecast:
+            self._add_forecast(facts, forecast)
         said, fired, timers = self._file.run(facts, timers, now_ms)
 
         moves, diagnoses, raised = _sort_out(fired)
@@ -159,8 +160,7 @@ class AdviceStage:
             Advice(tuple(actions), tuple(alerts), gate_open, why_shut, fired),
         )
 
-    def _add_forecast(self, facts: dict[str, Value], forecasts: Sequence[Forecast]) -> None:
-        forecast = min(forecasts, key=lambda forecast: abs(forecast.horizon_s - FORECAST_S))
+    def _add_forecast(self, facts: dict[str, Value], forecast: Forecast) -> None:
         facts["forecast_state"] = forecast.state.value
         facts["forecast_btp_box"] = self._geometry.to_box(forecast.btp_m.value)
         if forecast.probabilities:
@@ -187,6 +187,10 @@ class AdviceStage:
                     actions.append(action)
                     from_m += action.effect_m
         return actions
+
+
+def _from_horizon(forecast: Forecast) -> int:
+    return abs(forecast.horizon_s - FORECAST_S)
 
 
 class _Findings(NamedTuple):

@@ -1,4 +1,5 @@
-"""Where BTP is heading if nobody touches anything: its level, plus moves still taking effect.
+"""Where BTP is heading if nobody touches anything: its level, what the forecast sees coming, and
+the moves that are still taking effect.
 
 Moves are read from the controls' own signals, so they count whoever made them. Effects add up in
 logarithms: a control's gain times the logarithm of its change is the logarithm of BTP's change.
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwise.arrays import Floats, Ints
+from sinterwise.decision.answer import Forecast
 from sinterwise.decision.situation import Situation, input_columns
 from sinterwise.kernels import kernel
 from sinterwise.plant.controls import USUAL, Control
@@ -21,8 +23,13 @@ SPEED, DRAUGHT, DEPTH = range(3)
 USUAL_TRANSIT_MIN, LONGEST_TRANSIT_MIN = 37.0, 120
 """From ignition to burn-through. The first is assumed where the plant sends no speed."""
 
-QUICK_MIN, SLOW_MIN, SLOW_SHARE = 2.0, 30.0, 0.27
+QUICK_MIN, SLOW_MIN, SLOW_SHARE = 2.0, 60.0, 0.35
 """BTP's level blends a quick and a slow average: part of what it does now will pass by itself."""
+
+FORECAST_SHARE, FORECAST_AFTER_MIN = 0.015, 30.0
+"""A forecast may shift the course by this share of BTP, once it has this much history to go on.
+It sees upsets coming, but it leans toward the usual, and must not talk a late strand out of a move.
+"""
 
 AVERAGE_MIN = 1440.0
 """The time constant of each control's recent average."""
@@ -48,10 +55,9 @@ class Track(NamedTuple):
 
 
 class Course(NamedTuple):
-    level_m: float
-    """BTP without its fast noise. With the next, NaN where BTP cannot be used."""
     settling_m: float
-    """Where BTP will be once every move has taken effect."""
+    """Where BTP will be once every move has taken effect; NaN where BTP cannot be used."""
+    pending_m: float
     transit_min: float
     watched_min: float
     since_move_min: float
@@ -73,7 +79,7 @@ class Tracker:
         strand = np.array([-math.inf, math.nan, math.nan, 0, -math.inf, USUAL_TRANSIT_MIN])
         return Track(self._signals, controls, np.zeros(LONGEST_TRANSIT_MIN), strand)
 
-    def run(self, track: Track, now: Situation) -> tuple[Track, Course]:
+    def run(self, track: Track, now: Situation, forecast: Forecast | None) -> tuple[Track, Course]:
         track = Track(track[0], track[1].copy(), track[2].copy(), track[3].copy())
         course = _follow(
             *track[1:],
@@ -85,6 +91,8 @@ class Tracker:
             now.time_ms / 60_000,
             now.measurement.btp_m if now.usable else math.nan,
             bool(now.facts["stopped"] or now.facts["restarting"]),
+            forecast.btp_m.value if forecast else math.nan,
+            forecast.horizon_s // 60 if forecast else 0,
         )
         return track, Course(*course)
 
@@ -102,6 +110,8 @@ def _follow(
     now_min: float,
     btp_m: float,
     unsettled: bool,
+    forecast_m: float,
+    horizon_min: int,
 ) -> tuple[float, float, float, float, float]:
     """Takes one row into the first three, and returns a `Course`."""
     passed_min = min(now_min - strand[_TIME_MIN], LONG_AGO_MIN)
@@ -120,18 +130,22 @@ def _follow(
         if abs(np.log(tracked[_SETTING] / tracked[_RESTED])) > 0.75 * steps[control]:
             tracked[_RESTED], strand[_MOVED_MIN] = tracked[_SETTING], now_min
 
-    arrived = to_come = 0.0
+    arrived = to_come = by_horizon = 0.0
     for minute in range(len(pending)):
         arrived += pending[minute] if minute < due else 0.0
         pending[minute] = pending[minute + due] if minute + due < len(pending) else 0.0
         to_come += pending[minute]
+        by_horizon += pending[minute] if minute < horizon_min else 0.0
     level_m = _take_btp(strand, btp_m, arrived, passed_min, unsettled)
     transit_min = level_m / controls[SPEED, _SETTING]
     if transit_min > 0:
         strand[_TRANSIT_MIN] = min(max(transit_min, 1.0), LONGEST_TRANSIT_MIN)
     since_move_min = min(now_min - strand[_MOVED_MIN], LONG_AGO_MIN)
-    settling_m = level_m * np.exp(to_come)
-    return level_m, settling_m, strand[_TRANSIT_MIN], strand[_WATCHED_MIN], since_move_min
+    foreseen = np.log(forecast_m / level_m) - by_horizon
+    most = FORECAST_SHARE * min(strand[_WATCHED_MIN] / FORECAST_AFTER_MIN, 1.0)
+    foreseen = min(max(foreseen, -most), most) if np.isfinite(foreseen) else 0.0
+    settling_m, pending_m = level_m * np.exp(to_come + foreseen), level_m * (np.exp(to_come) - 1)
+    return settling_m, pending_m, strand[_TRANSIT_MIN], strand[_WATCHED_MIN], since_move_min
 
 
 @kernel

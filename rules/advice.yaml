@@ -29,30 +29,30 @@ rules:
   - id: settling-late
     when: >-
       settling_box > btp_high
-      or (watched_min >= 10 and settling_box > btp_high - 0.13 * (btp_high - btp_low))
-    until: settling_box < btp_high - 0.2 * (btp_high - btp_low) or missing(settling_box)
+      or (watched_min >= advice_warm_up and settling_box > btp_high - move_margin * (btp_high - btp_low))
+    until: settling_box < btp_high - move_release * (btp_high - btp_low) or missing(settling_box)
     then: settling_late
     because: With no further move, BTP will settle late.
 
   - id: settling-early
     when: >-
       settling_box < btp_low
-      or (watched_min >= 10 and settling_box < btp_low + 0.13 * (btp_high - btp_low))
-    until: settling_box > btp_low + 0.2 * (btp_high - btp_low) or missing(settling_box)
+      or (watched_min >= advice_warm_up and settling_box < btp_low + move_margin * (btp_high - btp_low))
+    until: settling_box > btp_low + move_release * (btp_high - btp_low) or missing(settling_box)
     then: settling_early
     because: With no further move, BTP will settle early.
 
   - id: needs-earlier
     when: >-
       settling_late and not settling_early and not hold_moves and btp_box >= btp_low
-      and since_later_advice_min >= 15
+      and since_later_advice_min >= advice_hold
     then: needs_earlier
     because: The bed needs more time or more air to burn through.
 
   - id: needs-later
     when: >-
       settling_early and not settling_late and not hold_moves and btp_box <= btp_high
-      and btt_c >= btt_low and not not_burnt_through and since_earlier_advice_min >= 15
+      and btt_c >= btt_low and not not_burnt_through and since_earlier_advice_min >= advice_hold
     then: needs_later
     because: The bed burns through with strand to spare.
 
@@ -63,14 +63,14 @@ rules:
     when: needs_earlier and can_lower_speed
     then:
       - move_speed = lower
-      - aim_box = (1 + 0.4) * (btp_low + btp_high) / 2 - 0.4 * settling_box
+      - aim_box = (1 + move_overshoot) * (btp_low + btp_high) / 2 - move_overshoot * settling_box
     because: BTP is heading late. A slower strand gives the bed more time to burn through.
 
   - id: more-draught
     when: needs_earlier and not can_lower_speed and can_raise_draught
     then:
       - move_draught = raise
-      - aim_box = (1 + 0.4) * (btp_low + btp_high) / 2 - 0.4 * settling_box
+      - aim_box = (1 + move_overshoot) * (btp_low + btp_high) / 2 - move_overshoot * settling_box
     because: BTP is heading late, and the speed cannot be lowered. More air burns the bed faster.
 
   - id: thinner-bed
@@ -82,14 +82,14 @@ rules:
     when: needs_later and can_raise_speed
     then:
       - move_speed = raise
-      - aim_box = (1 + 0.4) * (btp_low + btp_high) / 2 - 0.4 * settling_box
+      - aim_box = (1 + move_overshoot) * (btp_low + btp_high) / 2 - move_overshoot * settling_box
     because: BTP is heading early. A faster strand uses its whole length, and makes more sinter.
 
   - id: less-draught
     when: needs_later and not can_raise_speed and can_lower_draught
     then:
       - move_draught = lower
-      - aim_box = (1 + 0.4) * (btp_low + btp_high) / 2 - 0.4 * settling_box
+      - aim_box = (1 + move_overshoot) * (btp_low + btp_high) / 2 - move_overshoot * settling_box
     because: BTP is heading early, and the speed cannot be raised. Less air burns the bed slower.
 
   - id: deeper-bed
@@ -105,7 +105,7 @@ rules:
     because: No move is advised until the strand runs steadily, and its readings can be trusted.
 
   - id: just-moved
-    when: since_move_min < 5
+    when: since_move_min < move_wait
     then: hold_moves
     because: A control has just been moved.
 
@@ -149,8 +149,8 @@ rules:
 
   - id: move-under-way
     when: >-
-      (btp_box > btp_high and pending_m < -0.3 and not settling_late)
-      or (btp_box < btp_low and pending_m > 0.3 and not settling_early)
+      (btp_box > btp_high and pending_m < -noticeable_move and not settling_late)
+      or (btp_box < btp_low and pending_m > noticeable_move and not settling_early)
     then: diagnosis_move_under_way
     because: A move already made is still taking effect, and should be enough. Wait for it.
 
@@ -165,82 +165,82 @@ rules:
 
   - id: alert-late
     when: btp_box > btp_high and not restarting
-    for: 10 min
-    until: btp_box < btp_high - 0.1 or missing(btp_box)
-    clear_after: 10 min
+    for: alert_delay min
+    until: btp_box < btp_high - alert_deadband_box or missing(btp_box)
+    clear_after: alert_clear min
     then: alert_late
     because: The bed burns through late.
 
   - id: alert-early
     when: btp_box < btp_low and not restarting
-    for: 10 min
-    until: btp_box > btp_low + 0.1 or missing(btp_box)
-    clear_after: 10 min
+    for: alert_delay min
+    until: btp_box > btp_low + alert_deadband_box or missing(btp_box)
+    clear_after: alert_clear min
     then: alert_early
     because: The bed burns through early.
 
   - id: alert-cold
     when: btt_c < btt_low and not restarting
-    for: 10 min
-    until: btt_c > btt_low + 10 or missing(btt_c)
-    clear_after: 10 min
+    for: alert_delay min
+    until: btt_c > btt_low + alert_deadband_c or missing(btt_c)
+    clear_after: alert_clear min
     then: alert_cold
     because: The bed burns cold.
 
   - id: alert-hot
-    when: btt_c > btt_hot + 10
-    for: 10 min
+    when: btt_c > btt_hot + alert_deadband_c
+    for: alert_delay min
     until: btt_c < btt_hot or missing(btt_c)
-    clear_after: 10 min
+    clear_after: alert_clear min
     then: alert_hot
     because: The bed burns well above its usual heat. Check the coke rate.
 
   - id: alert-not-burnt-through
     when: not_burnt_through and state = under_burning
     for: 2 min
-    clear_after: 10 min
+    clear_after: alert_clear min
     then: alert_not_burnt_through
     because: The bed leaves the strand before it has burnt through.
 
   - id: alert-under-burning-ahead
-    when: state = normal and chance_under_burning >= 0.7
+    when: state = normal and chance_under_burning >= alert_chance
     for: 2 min
-    until: chance_under_burning < 0.7 / 2 or missing(chance_under_burning) or state != normal
-    clear_after: 10 min
+    until: chance_under_burning < alert_chance / 2 or missing(chance_under_burning) or state != normal
+    clear_after: alert_clear min
     then: alert_under_burning_ahead
     because: The forecast expects under-burning.
 
   - id: alert-sensor
     when: failed_sensors > 0
-    for: 10 min
-    clear_after: 10 min
+    for: alert_delay min
+    clear_after: alert_clear min
     then: alert_sensor_failed
     because: A thermocouple has failed.
 
   - id: alert-sides
     when: sides_disagree and not stopped
-    for: 10 min
-    clear_after: 10 min
+    for: alert_delay min
+    clear_after: alert_clear min
     then: alert_sides_disagree
     because: The two sides burn through unusually far apart.
 
   - id: alert-no-state
     when: state = unknown and not stopped
-    for: 10 min
-    clear_after: 10 min
+    for: alert_delay min
+    clear_after: alert_clear min
     then: alert_no_state
     because: The readings give no state that can be trusted.
 
   - id: alert-always-under
     when: state = under_burning
-    for: 3 h
+    for: doubt_thresholds_after h
     clear_after: 30 min
     then: alert_check_thresholds
     because: The strand has been under-burning for hours on end. Are btp_high and btt_low right?
 
   - id: alert-always-over
     when: state = over_burning
-    for: 3 h
+    for: doubt_thresholds_after h
     clear_after: 30 min
     then: alert_check_thresholds
     because: The strand has been over-burning for hours on end. Is btp_low right?

@@ -27,8 +27,14 @@ NOISE = {
 }
 """The signals beside the thermocouples, each with its noise as a share of its value."""
 
-ANALYSER_DRIFT, ANALYSER_MIN = {"coke_rate": 0.02, "mix_fe": 0.08, "mix_cao": 0.05}, 2880.0
-"""These readings wander from the truth over days, in %, and only the lab can show by how much."""
+DRIFTS = {
+    "fan_flow": (360.0, 120.0),
+    "coke_rate": (0.02, 2880.0),
+    "mix_fe": (0.08, 2880.0),
+    "mix_cao": (0.05, 2880.0),
+}
+"""How far these readings wander from the truth, and over how many minutes. The fan also draws
+false air, which would otherwise give the bed's permeability away; analysers lose their zero."""
 
 OFFSET_C, NOISE_C = 1.0, 1.5
 LEAK_SHARE, LEAK_MIN = 0.003, 3.0
@@ -50,10 +56,11 @@ class Instruments:
         thermocouples = [box_signal_name(b, "temp", side) for side in plant.sides for b in boxes]
         self.names = (*thermocouples, *NOISE)
         count = len(thermocouples)
-        own, leaks, self._noise, failures, analyser = rng.spawn(5)
+        own, leaks, self._noise, failures, drifts = rng.spawn(5)
         self._offsets_c = own.normal(0, OFFSET_C, count)
         self._leaks = Wander(leaks, plant.interval_s, [LEAK_MIN] * 2 * count)
-        self._analyser = Wander(analyser, plant.interval_s, [ANALYSER_MIN] * len(ANALYSER_DRIFT))
+        self._drift_sizes, drift_min = np.array(list(DRIFTS.values())).T
+        self._drifts = Wander(drifts, plant.interval_s, drift_min)
         kinds = count * len(Failure)
         self._failures = Spells(events(failures, upsets.fault_every_h, (0.3, 3.0), kinds))
         self._last_c = np.full(count, WET_GAS_C)
@@ -65,9 +72,10 @@ class Instruments:
         read_c = temps_c + (temps_c - WET_GAS_C) * LEAK_SHARE * leaks + NOISE_C * noise
         read_c = (read_c + self._offsets_c).round(1)
         self._fail(hours, read_c)
-        drifts = self._analyser.next(len(hours)) * tuple(ANALYSER_DRIFT.values())
-        errors = dict(zip(ANALYSER_DRIFT, drifts.T, strict=True))
+        drifts = self._drifts.next(len(hours)) * self._drift_sizes
+        errors = dict(zip(DRIFTS, drifts.T, strict=True))
         values = np.column_stack([others[name] + errors.get(name, 0) for name in NOISE])
+        values = np.maximum(values, 0)
         values *= 1 + self._noise.standard_normal(values.shape) * tuple(NOISE.values())
         return np.hstack((read_c, values.round(3)))
 

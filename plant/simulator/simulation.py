@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwise.arrays import Flags, Floats
+from sinterwise.plant.controls import Controls, ControlSettings
 from sinterwise.plant.lab import LabResult, LabSettings, TargetSettings
 from sinterwise.plant.samples import Samples
 from sinterwise.plant.signals import BOX, SignalSettings
@@ -127,11 +128,17 @@ def _strand(plant: Plant) -> Strand:
     thermocouples = [f"box{BOX}_temp" + (side and f"_{side}") for side in plant.sides]
     signals = dict.fromkeys((*thermocouples, *NOISE), SignalSettings())
     units = dict.fromkeys(LAB_NOISE, "%") | {"basicity": None}
+    speed, depth, _ = plant.usual
     return Strand(
         name="simulated",
         boxes=plant.boxes,
         period_s=max(plant.interval_s, 60),
         simulated=True,
         signals=signals | dict.fromkeys(Analysis._fields, SignalSettings(unit="%")),
+        controls=Controls(
+            speed=ControlSettings(min=round(0.85 * speed, 2), max=round(1.15 * speed, 2)),
+            damper=ControlSettings(min=40, max=95),
+            bed_depth=ControlSettings(min=depth - 50, max=depth + 50),
+        ),
         lab=LabSettings(targets={name: TargetSettings(unit=unit) for name, unit in units.items()}),
     )
