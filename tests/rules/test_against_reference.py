@@ -70,10 +70,10 @@ def test_the_provers_formulas_agree(seed):
         # Only where floats are exact: the prover works with real numbers.
         inputs = random_inputs(rng) | {n: rng.choice((None, 0.0, 1.0, 2.0, -1.0)) for n in "abc"}
         facts, fired = Evaluator(rules).run(inputs, 0)
-        given = [layer.term(it.name).same(term_of(it, inputs[it.name])) for it in SPEC.inputs]
+        given = [layer.term(it.name).same(term_of(inputs[it.name])) for it in SPEC.inputs]
         witness = solver.solution(*given)
         assert {rule.id for rule in file.rules if witness.meets(layer.fires(rule))} == fired
         for name, value in facts.items():
             if name != "size":
-                assert witness.meets(layer.term(name).same(term_of(file.model.facts[name], value)))
+                assert witness.meets(layer.term(name).same(term_of(value)))
         assert witness.meets(layer.term("size").known) == (facts["size"] is not None)

@@ -6,7 +6,7 @@ engine before it is reported. One that the engine does not confirm leaves the qu
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import combinations, islice
 
 import z3
@@ -22,7 +22,7 @@ from sinterwise.rules.engine.analysis.breaches import (
 from sinterwise.rules.engine.analysis.naming import misordered_thresholds, misspelt_outputs
 from sinterwise.rules.engine.analysis.scenes import Scene, behind, describe, play, read_by, readings
 from sinterwise.rules.engine.analysis.solving import Budget, Solver, UndecidedError, Witness
-from sinterwise.rules.engine.analysis.symbolic import Formula, Unknowns, any_of, last_layer
+from sinterwise.rules.engine.analysis.symbolic import Formula, Layer, Unknowns, any_of
 from sinterwise.rules.engine.expressions import And, Condition, Constant, Is, walk
 from sinterwise.rules.engine.loading import RuleBase
 from sinterwise.rules.engine.model import Invariant, Rule
@@ -39,8 +39,16 @@ def check(rules: RuleBase, *, seconds: float) -> Iterator[Problem]:
     yield from misordered_thresholds(rules)
     yield from misspelt_outputs(rules)
     budget = Budget(seconds)
-    for name in rules.files:
-        yield from _Prover(rules, rules.chain(name), budget).problems()
+
+    @cache
+    def layer(*chain: RuleFile) -> Layer:
+        *earlier, file = chain
+        if earlier:
+            return layer(*earlier).followed_by(file)
+        return Layer(file, Unknowns(), {}, steady=False)
+
+    for chain in map(rules.chain, rules.files):
+        yield from _Prover(chain, layer(*chain), budget).problems()
 
 
 class _UnconfirmedError(UndecidedError):
@@ -50,11 +58,9 @@ class _UnconfirmedError(UndecidedError):
 class _Prover:
     """The questions about the last file of a chain."""
 
-    def __init__(self, rules: RuleBase, chain: Sequence[RuleFile], budget: Budget) -> None:
-        self._thresholds, self._chain, self._model = rules.thresholds, chain, chain[-1].model
-        self._unknowns = unknowns = Unknowns()
-        self._layer = last_layer(chain, unknowns)
-        self._solver = Solver(unknowns, budget, (rule for file in chain for rule in file.rules))
+    def __init__(self, chain: Sequence[RuleFile], layer: Layer, budget: Budget) -> None:
+        self._chain, self._layer, self._model = chain, layer, layer.model
+        self._solver = Solver(layer.unknowns, budget, (it for file in chain for it in file.rules))
         self._runs = z3.Not(self._layer.skipped)
         self._alone: dict[tuple[str, object], Formula] = {}
 
@@ -110,11 +116,10 @@ class _Prover:
 
     def _gaps(self, fact: str) -> Iterator[Problem]:
         layer, gap = self._layer, Gap(fact)
-        inputs = (
-            self._unknowns.inputs[name][1].known
-            for name in sorted(needed_inputs(self._chain, fact))
-        )
-        informed = z3.And(self._runs, *inputs)
+        # As this file sees them: an earlier one may withhold an input that was given.
+        seen = {name: term for name, (_, term) in layer.unknowns.inputs.items()} | layer.terms
+        needed = sorted(needed_inputs(self._chain, fact))
+        informed = z3.And(self._runs, *(seen[name].known for name in needed))
         concluded = any_of(z3.And(where, what.known) for where, what in layer.claims(fact))
         borders = [(layer, rule.condition) for rule in self._model.deciding(fact)]
         goal = z3.And(informed, z3.Not(concluded))
@@ -165,7 +170,7 @@ class _Prover:
         quoted = listed(f'"{part.text}"' for part in culprits or parts)
         details = [f"{quoted} cannot hold{' together' if len(culprits) > 1 else ''}"]
         if names := {it for node in nodes if isinstance(node, Constant) for it in node.thresholds}:
-            details[0] += f", with {readings(self._thresholds, names)}"
+            details[0] += f", with {readings(self._model.scope.thresholds, names)}"
         for name in sorted(read_by([rule])):
             variable = self._model.scope.variables[name]
             if len(culprits) == 1 and variable.high - variable.low < float("inf"):

@@ -8,11 +8,11 @@ import z3
 
 from sinterwise.rules.engine.analysis.scenes import behind, play, readings
 from sinterwise.rules.engine.analysis.solving import Budget, Solver, UndecidedError
-from sinterwise.rules.engine.analysis.symbolic import Formula, Layer, Term, Unknowns, term_of
+from sinterwise.rules.engine.analysis.symbolic import Layer, Unknowns, term_of
 from sinterwise.rules.engine.loading import RuleBase
 from sinterwise.rules.engine.model import Rule
 from sinterwise.rules.engine.running import RuleFile
-from sinterwise.rules.engine.variables import show
+from sinterwise.rules.engine.variables import is_missing, show
 
 MOST_REGIONS = 8
 """For one fact."""
@@ -65,10 +65,7 @@ def differences(old: RuleBase, new: RuleBase, *, seconds: float) -> Iterator[Dif
     for name, file in new.files.items():
         pair = _Pair(old[name], file, budget)
         for fact in sorted({*old[name].model.facts, *file.model.facts}):
-            if fact in file.model.derived and fact not in old.reads | new.reads:
-                continue  # Its effect shows in the outputs of its own file.
-            if fact in file.model.facts and fact in old[name].model.facts:
-                yield from pair.regions(fact)
+            yield from pair.regions(fact, is_read=fact in old.reads | new.reads)
 
 
 class _Pair:
@@ -78,21 +75,32 @@ class _Pair:
         self._layers = [Layer(file, unknowns, {}, steady=True) for file in self._files]
         self._solver = Solver(unknowns, budget, (*old.rules, *new.rules))
 
-    def regions(self, fact: str) -> Iterator[Difference]:
+    def regions(self, fact: str, *, is_read: bool) -> Iterator[Difference]:
+        """Unless a later file reads it, a derived flag that is not raised counts as false."""
+        models = [file.model for file in self._files]
+        variables = [model.facts[fact] for model in models if fact in model.facts]
+        kinds = {variable.kind for variable in variables}
+        if len(kinds) > 1:
+            yield Difference(self._name, f"{fact} is now a {variables[1].kind}")
+            return
+        derived = any(fact in model.derived for model in models)
+        otherwise = False if kinds == {"flag"} and derived and not is_read else None
         try:
-            found = self._regions(fact)
+            found = self._regions(fact, otherwise)
             yield from islice(found, MOST_REGIONS)
             if next(found, None):
                 yield Difference(self._name, f"{fact} differs in further regions too")
         except UndecidedError:
             yield Difference(self._name, f"undecided: {fact} may differ elsewhere")
 
-    def _regions(self, fact: str) -> Iterator[Difference]:
-        variables = [file.model.facts[fact] for file in self._files]
-        if variables[0].options != variables[1].options or variables[0].kind != variables[1].kind:
-            yield Difference(self._name, f"{fact} has other values than it had")
+    def _regions(self, fact: str, otherwise: bool | None) -> Iterator[Difference]:
+        before, after = (
+            term_of(otherwise).unless(term.known, term)
+            for layer in self._layers
+            for term in [layer.terms[fact] if fact in layer.model.facts else term_of(None)]
+        )
+        if before.value.eq(after.value) and before.known.eq(after.known):
             return
-        before, after = (layer.term(fact) for layer in self._layers)
         names = set().union(*(behind([file], [fact]) for file in self._files))
         borders = [
             (layer, rule.condition)
@@ -100,21 +108,21 @@ class _Pair:
             for name in sorted(names & layer.model.facts.keys())
             for rule in layer.model.deciding(name)
         ]
-        runs = z3.Not(self._layers[1].skipped)
-        goal = z3.And(runs, z3.Not(before.same(after)))
+        runs, differs = z3.Not(self._layers[1].skipped), z3.Not(before.same(after))
+        goal = z3.And(runs, differs)
         while witness := self._solver.example(goal, names):
-            values = [play([file], witness.given)[0].values[fact] for file in self._files]
-            was, now = map(show, values)
+            values = (play([file], witness.given)[0].values.get(fact) for file in self._files)
+            was, now = (otherwise if is_missing(value) else value for value in values)
             if was == now:
                 raise UndecidedError
-            change: Formula = z3.Not(before.same(after))
-            if variables[0].kind != "number":
-                ends: list[Term] = [term_of(variables[0], value) for value in values]
-                change = z3.And(before.same(ends[0]), after.same(ends[1]))
+            change = differs
+            if not isinstance(was, float) and not isinstance(now, float):
+                change = z3.And(before.same(term_of(was)), after.same(term_of(now)))
             region = self._solver.region(witness, z3.And(runs, z3.Not(change)), borders)
-            example = f"for example with {readings(witness.given, names & witness.given.keys())}"
             where = (f"where {region.text}",) if region else ()
-            yield Difference(self._name, f"{fact} was {was}, and is now {now}", (*where, example))
+            example = f"for example with {readings(witness.given, witness.given)}"
+            text = f"{fact} was {show(was)}, and is now {show(now)}"
+            yield Difference(self._name, text, (*where, example))
             if region is None:
                 return
             goal = z3.And(goal, z3.Not(region.formula))

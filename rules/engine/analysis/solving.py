@@ -14,6 +14,7 @@ from sinterwise.rules.engine.analysis.symbolic import (
     Unknowns,
     all_of,
     exactly,
+    term_of,
 )
 from sinterwise.rules.engine.cuts import comparisons, flips
 from sinterwise.rules.engine.expressions import (
@@ -121,7 +122,7 @@ class Solver:
         prefer([term.known for name, (_, term) in inputs if name in about])
         prefer([z3.Not(term.known) for name, (_, term) in inputs if name not in about])
         prefer(wishes)
-        prefer([term.value == 1 for _, (variable, term) in inputs if variable.kind == "flag"])
+        prefer([term.value == 0 for _, (variable, term) in inputs if variable.kind == "flag"])
         prefer([z3.Not(on) for on in self._unknowns.timers.values()])
         witness = self.solution(*chosen)
         for name, (variable, term) in inputs:
@@ -223,5 +224,6 @@ def _number(witness: Witness, formula: Formula) -> float:
 
 
 def _value(variable: Variable, witness: Witness, term: Term) -> Value:
-    number = _number(witness, term.value)
-    return number if variable.kind == "number" else variable.options[round(number)]
+    if variable.kind == "number":
+        return _number(witness, term.value)
+    return next(it for it in variable.options if witness.meets(term.same(term_of(it))))

@@ -3,8 +3,9 @@
 import math
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import z3
@@ -21,7 +22,7 @@ from sinterwise.rules.engine.expressions import (
     Or,
     Reading,
 )
-from sinterwise.rules.engine.model import FileModel, Rule
+from sinterwise.rules.engine.model import Rule
 from sinterwise.rules.engine.running import RuleFile
 from sinterwise.rules.engine.variables import Value, Variable, is_missing
 
@@ -58,6 +59,7 @@ def any_of(formulas: Iterable[Formula]) -> Formula:
     return FALSE if not parts else parts[0] if len(parts) == 1 else z3.Or(parts)
 
 
+@lru_cache(maxsize=4096)
 def exactly(number: float) -> Formula:
     """As the decimal that the expert typed, not the binary fraction nearest to it."""
     return z3.RealVal(Fraction(repr(float(number))))
@@ -71,7 +73,7 @@ class Truth(NamedTuple):
 
 
 class Term(NamedTuple):
-    """A variable's value: a real number, or for a flag or a choice its place among the options."""
+    """A variable's value: a real number. A flag is 1 or 0, and a word is its bytes as a number."""
 
     value: Formula
     known: Formula
@@ -85,30 +87,30 @@ class Term(NamedTuple):
         return Term(*(z3.If(condition, b, a) for a, b in zip(self, other, strict=True)))
 
 
-def term_of(variable: Variable, value: Value) -> Term:
+def term_of(value: Value) -> Term:
     if value is None or is_missing(value):
         return Term(exactly(0), FALSE)
-    if variable.kind != "number":
-        value = variable.options.index(value)
-    return Term(exactly(float(value)), TRUE)
+    if isinstance(value, str):
+        return Term(z3.RealVal(int.from_bytes(value.encode())), TRUE)
+    return Term(exactly(value), TRUE)
 
 
+@dataclass
 class Unknowns:
     """What the solver may choose, and the limits on its choice."""
 
-    def __init__(self) -> None:
-        self.inputs: dict[str, tuple[Variable, Term]] = {}
-        self.timers: dict[Rule, Formula] = {}
-        self.limits: list[Formula] = []
+    inputs: dict[str, tuple[Variable, Term]] = field(default_factory=dict)
+    timers: dict[Rule, Formula] = field(default_factory=dict)
+    limits: list[Formula] = field(default_factory=list)
 
     def term(self, variable: Variable) -> Term:
         if variable.low == variable.high:
-            return term_of(variable, variable.low)
+            return term_of(variable.low)
         if variable.name not in self.inputs:
             number = len(self.inputs)
             value = z3.ToReal(z3.Int(f"i{number}")) if variable.whole else z3.Real(f"i{number}")
             if variable.kind != "number":
-                self.limits.append(any_of(value == k for k in range(len(variable.options))))
+                self.limits.append(any_of(value == term_of(it).value for it in variable.options))
             if math.isfinite(variable.low):
                 self.limits.append(value >= exactly(variable.low))
             if math.isfinite(variable.high):
@@ -135,36 +137,41 @@ class Layer:
     def __init__(
         self, file: RuleFile, unknowns: Unknowns, earlier: Mapping[str, Term], *, steady: bool
     ) -> None:
-        self.model: FileModel = file.model
-        self._unknowns, self._steady = unknowns, steady
-        self._terms = dict(earlier)
+        self.model = file.model
+        self.unknowns, self._steady = unknowns, steady
+        self._earlier, self.terms = dict(earlier), dict(earlier)
         self._truths: dict[Condition, Truth] = {}
         self._holds: dict[Rule, Truth] = {}
         self._fires: dict[Rule, Formula] = {}
         for fact in file.depths:
-            self._terms[fact] = self._concluded(fact)
+            self.terms[fact] = self._concluded(fact)
         self.skipped = self.truth(self.model.skipped_when).true
         unknowns.limits += [z3.Not(self.truth(it).false) for it in self.model.assumptions]
 
-    def passed_on(self) -> dict[str, Term]:
-        """What later files read of this one."""
+    def followed_by(self, file: RuleFile) -> "Layer":
+        earlier, unknowns = self._passed_on, self.unknowns
+        own = Unknowns(dict(unknowns.inputs), dict(unknowns.timers), list(unknowns.limits))
+        return Layer(file, own, earlier, steady=self._steady)
+
+    @cached_property
+    def _passed_on(self) -> dict[str, Term]:
+        """What later files read of this one and of those before it."""
         model = self.model
-        terms = {fact: self._terms[fact] for fact in model.facts}
         if not model.spec.skipped_when:
-            return terms
-        instead = {fact: model.fallback(fact) for fact in terms} | dict.fromkeys(
+            return self._earlier | {fact: self.terms[fact] for fact in model.facts}
+        instead = {it: model.fallback(it) for it in model.facts} | dict.fromkeys(
             model.spec.withheld
         )
-        return {
-            name: self.term(name).unless(self.skipped, term_of(model.scope.variables[name], value))
+        return self._earlier | {
+            name: self.term(name).unless(self.skipped, term_of(value))
             for name, value in instead.items()
         }
 
     def term(self, name: str) -> Term:
-        if name not in self._terms:
+        if name not in self.terms:
             formula, variable = self.model.formulas.get(name), self.model.scope.variables[name]
-            self._terms[name] = self.number(formula) if formula else self._unknowns.term(variable)
-        return self._terms[name]
+            self.terms[name] = self.number(formula) if formula else self.unknowns.term(variable)
+        return self.terms[name]
 
     def number(self, number: Number) -> Term:
         if isinstance(number, Constant):
@@ -192,7 +199,7 @@ class Layer:
             holds = self.truth(rule.condition)
             if rule.timing and not self._steady:
                 until = self.truth(rule.timing.until) if rule.timing.until else None
-                holds = self._unknowns.timer(rule, holds, until)
+                holds = self.unknowns.timer(rule, holds, until)
             self._holds[rule] = holds
         return self._holds[rule]
 
@@ -205,8 +212,8 @@ class Layer:
         return self._fires[rule]
 
     def says(self, rule: Rule, fact: str) -> Term:
-        value, variable = rule.conclusions[fact], self.model.facts[fact]
-        return self.number(value) if isinstance(value, Number) else term_of(variable, value)
+        value = rule.conclusions[fact]
+        return self.number(value) if isinstance(value, Number) else term_of(value)
 
     def claims(self, fact: str) -> list[tuple[Formula, Term]]:
         """Each different thing that the rules say of a fact: where, and what."""
@@ -224,7 +231,7 @@ class Layer:
 
     def _concluded(self, fact: str) -> Term:
         model, variable = self.model, self.model.facts[fact]
-        unsaid = term_of(variable, model.fallback(fact))
+        unsaid = term_of(model.fallback(fact))
         if fact in model.derived and variable.kind == "flag":
             doubt = any_of(
                 z3.Not(z3.Or(self.holds(rule).false, self.overridden(rule)))
@@ -232,7 +239,7 @@ class Layer:
                 if rule.conclusions[fact]
             )
             unsaid = Term(unsaid.value, z3.Not(doubt))
-        in_dispute = term_of(variable, None if variable.kind == "number" else variable.default)
+        in_dispute = term_of(None if variable.kind == "number" else variable.default)
         return _leading(self.claims(fact), unsaid).unless(self.disputed(fact), in_dispute)
 
     def _truth(self, condition: Condition) -> Truth:
@@ -242,7 +249,7 @@ class Layer:
                 holds = _RELATIONS[relation](left.value, right.value)
                 known = all_of([left.known, right.known])
             case Is(name, value):
-                term, option = self.term(name), term_of(self.model.scope.variables[name], value)
+                term, option = self.term(name), term_of(value)
                 holds, known = term.value == option.value, term.known
             case Missing(name):
                 holds, known = z3.Not(self.term(name).known), TRUE
@@ -257,12 +264,3 @@ class Layer:
 
 def _leading(claims: Sequence[tuple[Formula, Term]], otherwise: Term) -> Term:
     return reduce(lambda term, claim: term.unless(*claim), claims, otherwise)
-
-
-def last_layer(chain: Sequence[RuleFile], unknowns: Unknowns) -> Layer:
-    """The last file's formulas, in terms of the inputs of the whole chain."""
-    earlier: dict[str, Term] = {}
-    for file in chain:
-        layer = Layer(file, unknowns, earlier, steady=False)
-        earlier |= layer.passed_on()
-    return layer
