@@ -3,13 +3,13 @@
 from datetime import tzinfo
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
 from sinterwise.errors import InputError
 from sinterwise.plant.controls import Controls
-from sinterwise.plant.file_settings import FileSettings
+from sinterwise.plant.file_settings import FileSettings, checked_zone
 from sinterwise.plant.geometry import PAPERS_BOXES, Geometry
 from sinterwise.plant.lab import LabSettings
 from sinterwise.plant.settings import Settings
@@ -98,11 +98,7 @@ class Strand(Settings):
     @field_validator("time_zone")
     @classmethod
     def _zone_exists(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f'"{name}" is no time zone; write one such as Asia/Shanghai') from None
-        return name
+        return checked_zone(name)
 
     @model_validator(mode="after")
     def _signals_resolve(self) -> Self:
