@@ -81,7 +81,9 @@ def _extent(inner_edges: Floats, chosen: Flags) -> Limits:
 
 
 def named_limits(name: str, thresholds: Mapping[str, float]) -> Limits:
-    return thresholds.get(f"{name}_low", -math.inf), thresholds.get(f"{name}_high", math.inf)
+    """The thresholds `NAME_low` and `NAME_high`, or `NAME_min` and `NAME_max`."""
+    low = thresholds.get(f"{name}_low", thresholds.get(f"{name}_min", -math.inf))
+    return low, thresholds.get(f"{name}_high", thresholds.get(f"{name}_max", math.inf))
 
 
 def parameters(strand: Strand, rules: RuleBase, entry: Entry) -> list[Parameter]:

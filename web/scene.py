@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from sinterwise.decision.answer import Accuracy, Decision, Quality, State, Verdict
+from sinterwise.decision.answer import NOT_ASKED, Accuracy, Decision, Quality, State, Verdict
 from sinterwise.decision.journal import Entry, Journal
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.strand import Strand
@@ -15,8 +15,6 @@ from sinterwise.web import limits
 from sinterwise.web.charts.timed import DAY_MS, HOUR_MS, STAMP, Window
 from sinterwise.web.charts.trends import headline
 from sinterwise.web.wording import clock, order, title
-
-NOT_ASKED = "Quality was not asked for."
 
 LEAST_QUALITY_MS = 12 * HOUR_MS
 """Lab results are hours apart and hours late, so a shorter range would show none."""
@@ -145,16 +143,16 @@ class Scene:
     def no_forecast_reason(self) -> str:
         if not self.decision.model_version:
             return "No model has been trained for this strand yet."
-        if self.decision.state is State.UNKNOWN:
-            return "The present state is unknown."
         if not (ahead := headline(self.decision)):
             return "The model in service has no forecaster."
-        return " ".join(rule.because for rule in ahead.fired if rule.file == "forecast")
+        return " ".join(rule.because for rule in ahead.fired if "withheld" in rule.concludes)
 
     @property
     def no_action_reason(self) -> str:
-        if self.decision.state is State.UNKNOWN:
-            return "No move is advised while the state is unknown."
+        if holds := [
+            rule.because for rule in self.decision.fired if "hold_moves" in rule.concludes
+        ]:
+            return " ".join(holds)
         if self.decision.state is State.NORMAL:
             return "Keep the present settings."
         return "No rule calls for a move yet."
@@ -172,7 +170,7 @@ class Scene:
 
 def _notable(decision: Decision) -> list[str]:
     notes = [f"Alert: {title(alert.name)}." for alert in decision.alerts]
-    notes += [f"Advice: {order(action)}." for action in decision.actions[:1]]
+    notes += [f"{order(action)}." for action in decision.actions[:1]]
     ahead = headline(decision)
     if ahead and Verdict.OVERRIDDEN in (ahead.btp_m.verdict, ahead.btt_c.verdict):
         notes.append("Forecast overridden.")

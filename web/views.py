@@ -110,20 +110,18 @@ class Watch:
     def _standing_at(self, journal: Journal, wanted: str) -> Entry:
         try:
             moment = datetime.fromisoformat(wanted.strip())
-            time_ms = round(
-                moment.replace(tzinfo=moment.tzinfo or self.strand.zone).timestamp() * 1e3
-            )
         except ValueError:
             raise InputError(
                 f'"{wanted}" is neither the id of a decision here, nor a time such as '
                 "2026-03-01 08:00."
             ) from None
-        entries = [*journal.periods(time_ms - self.strand.period_s * 1000, time_ms)]
-        if (latest := journal.latest()) and latest.decision.time_ms == time_ms:
-            return latest
-        if not entries:
-            raise InputError(f"No decision was made in the period before {wanted}.")
-        return entries[-1]
+        time_ms = round(moment.replace(tzinfo=moment.tzinfo or self.strand.zone).timestamp() * 1000)
+        entry = journal.latest()
+        if entry and entry.decision.time_ms > time_ms:
+            entry = journal.period_at(time_ms)
+        if entry is None:
+            raise InputError(f"No decision had been made by {wanted}.")
+        return entry
 
     def _status(self, entry: Entry | None) -> Status:
         if entry is None:

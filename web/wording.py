@@ -17,23 +17,25 @@ STATES = {
 _TITLES = {
     "btp_m": "BTP",
     "btt_c": "BTT",
-    "tfe": "TFe",
-    "feo": "FeO",
     "speed": "Strand speed",
     "main_temp": "Main duct",
     "ignition_temp": "Ignition",
 }
+_FORMULAS = {name.lower(): name for name in ("TFe", "Fe", "FeO", "CaO", "MgO", "SiO2", "Al2O3")}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def title(name: str) -> str:
-    return _TITLES.get(name) or name[:1].upper() + name[1:].replace("_", " ")
+    words = _TITLES.get(name) or " ".join(_FORMULAS.get(word, word) for word in name.split("_"))
+    return words[:1].upper() + words[1:]
 
 
 def order(action: Action) -> str:
-    if not action.direction:
-        return "Check before any move"
-    return f"{'Raise' if action.direction > 0 else 'Lower'} {title(action.control).lower()}"
+    """In few enough words to be read across a room."""
+    if action.direction:
+        return f"{'Raise' if action.direction > 0 else 'Lower'} {title(action.control).lower()}"
+    found = next((fact for fact in action.rule.concludes if fact.startswith("diagnosis_")), "")
+    return f"Note: {found.removeprefix('diagnosis_').replace('_', ' ')}"
 
 
 def number(value: float, decimals: int | None = None, *, signed: bool = False) -> str:

@@ -54,6 +54,7 @@ def figure(traces: Iterable[Part], **layout: Any) -> Figure:
 def axis(title: str = "", **settings: Any) -> Part:
     return {
         "title": {"text": text(title), "standoff": 6},
+        "ticklabelstandoff": 4,
         "gridcolor": "rgba(76,85,94,0.13)",
         "zeroline": False,
         "fixedrange": True,

@@ -9,7 +9,7 @@ from sinterwise.plant.lab import LabResult
 from sinterwise.web.charts import look
 from sinterwise.web.charts.look import SOFT, Figure
 from sinterwise.web.charts.timed import STAMP, Window, interval, time_axis, trend
-from sinterwise.web.charts.trends import normal_band, once_in_legend
+from sinterwise.web.charts.trends import normal_band
 from sinterwise.web.limits import Limits
 from sinterwise.web.wording import clock
 
@@ -38,7 +38,10 @@ def quality_chart(
             for result in results
         ]
         sampled_ms, measured = [r.sampled_ms for r in results], [r.value for r in results]
-        low, high = look.span([*measured, *lower, *upper, *limits])
+        low, high = look.span([*measured, *lower, *upper])
+        # A limit far from every result would flatten them all.
+        near = [limit for limit in limits if 2 * low - high < limit < 2 * high - low]
+        low, high = look.span([*measured, *lower, *upper, *near])
         style = {"unit": "", "decimals": 2, "ahead_ms": delay_ms, "colour": SOFT, "width": 1.5}
         y = "" if row == 0 else str(row + 1)
         traces += [
@@ -55,10 +58,10 @@ def quality_chart(
         layout[f"yaxis{y}"] = look.axis(domain=domain, range=(low, high), nticks=4)
         shapes += normal_band(limits, (low, high), f"y{y}")
     return look.figure(
-        once_in_legend(traces),
+        traces,
         xaxis=time_axis(shown, 5, anchor="free", position=0),
         shapes=shapes,
-        margin={"l": 46, "r": 14, "t": 30, "b": 26},
-        showlegend=True,
+        margin={"l": 46, "r": 14, "t": 4, "b": 26},
+        showlegend=False,
         **layout,
     )

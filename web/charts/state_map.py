@@ -40,8 +40,8 @@ def state_map_chart(zone: Zone, past: Sequence[Decision], window: Window) -> Fig
             arrow = look.line(f"In {duration(ahead.horizon_s)}", btp_m[-2:], btt_c[-2:], dash="dot")
             traces.append(arrow | {"mode": "lines+markers", "marker": ends})
 
-    x_range = look.span([*btp_m, *(np.array(zone.btp_m) + (-2, 2))], 2 * BTP.least_span)
-    y_range = look.span([*btt_c, *(np.array(zone.btt_c) + (-20, 20))], 2 * BTT.least_span)
+    x_range = look.span([*btp_m, zone.btp_m[0] - 2, zone.btp_m[1] + 2], 2 * BTP.least_span)
+    y_range = look.span([*btt_c, zone.btt_c[0] - 20, zone.btt_c[1] + 20], 2 * BTT.least_span)
     x_edges = np.clip([-np.inf, *zone.cells.btp_edges_m, np.inf], *x_range).tolist()
     y_edges = np.clip([-np.inf, *zone.cells.btt_edges_c, np.inf], *y_range).tolist()
     shapes, cells = [], {}
@@ -51,10 +51,11 @@ def state_map_chart(zone: Zone, past: Sequence[Decision], window: Window) -> Fig
             if index >= 0 and size > 0:
                 state = KNOWN_STATES[index]
                 shapes.append(look.box(x, y, FILLS[state]))
-                cells[state] = max(cells.get(state, ()), (y[1], size, sum(x) / 2))
-    # Each state is named at the top of its highest cell, where the path seldom goes.
+                cells[state] = max(cells.get(state, ()), (x[1] - x[0], -y[0], sum(x) / 2))
+    # Each state is named at the foot of its widest cell.
     notes = [
-        look.note(STATES[state], x, top, yanchor="top") for state, (top, _, x) in cells.items()
+        look.note(STATES[state], x, -depth, yanchor="bottom")
+        for state, (_, depth, x) in cells.items()
     ]
     return look.figure(
         traces,

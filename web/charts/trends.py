@@ -51,28 +51,28 @@ def trends_chart(past: Sequence[Decision], zone: Zone, window: Window, step_ms: 
         shapes += normal_band(limits, (low, high), f"y{y}")
     lanes = {"tickvals": (0, 1, 2), "ticktext": list(LANES.values()), "showgrid": False}
     return look.figure(
-        once_in_legend(traces),
+        _once_in_legend(traces),
         xaxis=time_axis(shown),
         yaxis=look.axis(domain=(0, 0.105), range=(2.5, -0.5), **lanes),
         shapes=shapes,
-        margin={"l": 76, "r": 14, "t": 30, "b": 26},
+        margin={"l": 80, "r": 14, "t": 30, "b": 26},
         showlegend=True,
         **layout,
     )
 
 
 def normal_band(limits: Limits, shown: Limits, yref: str) -> list[Part]:
-    if not any(map(math.isfinite, limits)):
+    if math.isnan(limits[0]):
         return []
     heights = max(limits[0], shown[0]), min(limits[1], shown[1])
     return [look.box((0, 1), heights, ZONE, xref="paper", yref=yref)] + [
         look.stroke((0, 1), (limit, limit), xref="paper", yref=yref)
         for limit in limits
-        if math.isfinite(limit)
+        if shown[0] < limit < shown[1]
     ]
 
 
-def once_in_legend(traces: Sequence[Part]) -> Iterator[Part]:
+def _once_in_legend(traces: Sequence[Part]) -> Iterator[Part]:
     """Charts that share a legend have traces of the same name, which are hidden together."""
     seen = set()
     for trace in traces:

@@ -12,7 +12,7 @@ const resized = new ResizeObserver((entries) => {
 /** A click on a point that stands for a decision sends `pick` with the decision's time. */
 export async function draw(element, { data, layout }) {
   const { fontFamily, fontSize, color } = getComputedStyle(element);
-  const font = { family: fontFamily, size: 0.875 * parseFloat(fontSize), color };
+  const font = { family: fontFamily, size: 0.85 * parseFloat(fontSize), color };
   const first = !element.data;
   if (first) element.replaceChildren();
   const size = { width: element.clientWidth, height: element.clientHeight };

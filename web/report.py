@@ -1,0 +1,132 @@
+"""A backtest as one HTML file that needs nothing else, so it can be mailed or opened offline."""
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from importlib.metadata import version
+from typing import NamedTuple
+
+from sinterwise.arrays import Ints
+from sinterwise.decision.backtest import quality_tables, tables
+from sinterwise.decision.backtest.quality import QualityBacktest
+from sinterwise.decision.backtest.results import ForecastBacktest, HorizonResult
+from sinterwise.decision.backtest.tables import UNITS, TextTable
+from sinterwise.plant.strand import Strand
+from sinterwise.web.charts import backtest as charts
+from sinterwise.web.charts.look import Figure
+from sinterwise.web.charts.timed import Window
+from sinterwise.web.rendering import STATIC, plotly_script, render
+from sinterwise.web.wording import clock, duration, title
+
+CLOSE_UP_ROWS = 240
+
+
+class Plot(NamedTuple):
+    title: str
+    figure: Figure
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Plot | TextTable]
+
+
+def render_report(
+    strand: Strand,
+    forecasts: ForecastBacktest | None,
+    quality: QualityBacktest | None,
+    *,
+    sources: Sequence[str] = (),
+    notes: Sequence[str] = (),
+) -> str:
+    summary: list[TextTable] = []
+    sections: list[Section] = []
+    if forecasts:
+        summary += [tables.summary_table(forecasts), tables.states_table(forecasts)]
+        sections += _forecast_sections(forecasts, strand.zone)
+    if quality:
+        summary.append(quality_tables.summary_table(quality))
+        sections += _quality_sections(quality, strand.zone)
+    scored = forecasts or quality
+    return render(
+        "report.html",
+        strand=strand,
+        recipe=scored.recipe if scored else "",
+        sources=sources,
+        notes=notes,
+        sections=[Section("Summary", summary), *sections] if scored else [],
+        version=version("sinterwise"),
+        styles=[(STATIC / name).read_text("utf-8") for name in ("look.css", "report.css")],
+        plotly=plotly_script().read_text("utf-8"),
+        chart_module=(STATIC / "chart.js").read_text("utf-8"),
+    )
+
+
+def _forecast_sections(result: ForecastBacktest, zone: tzinfo) -> Iterator[Section]:
+    for horizon in result.horizons:
+        blocks = [*_horizon_plots(horizon, zone), *tables.horizon_tables(horizon)]
+        yield Section(f"{duration(horizon.horizon_s)} ahead", blocks)
+    folds = TextTable(
+        "Each model was trained only on rows from before the time on which it was scored",
+        ("fold", "training rows", "trained up to", "scored from", "scored to"),
+        [
+            (
+                str(number),
+                str(fold.trained_rows),
+                *(clock(t, zone, "%Y-%m-%d %H:%M") for t in times),
+            )
+            for number, fold in enumerate(result.folds, 1)
+            for times in [(fold.trained_to_ms, fold.scored_from_ms, fold.scored_to_ms)]
+        ],
+    )
+    yield Section("Rules and folds", [tables.rules_table(result), folds])
+    if result.curves:
+        yield Section("Selection", list(_selection(result)))
+
+
+def _horizon_plots(horizon: HorizonResult, zone: tzinfo) -> Iterator[Plot]:
+    for target in horizon.targets:
+        series, label, unit = target.series, title(target.name), UNITS[target.name]
+        if not len(series.time_ms):
+            continue
+        for words, time_ms in (
+            ("all of the scored time", series.time_ms),
+            ("its end, close up", series.time_ms[-CLOSE_UP_ROWS:]),
+        ):
+            figure = charts.series_chart(series, label, unit, _window(time_ms, zone), dots=False)
+            yield Plot(f"{label}: {words}", figure)
+    for target in horizon.targets:
+        if target.scores[0].hit_rates and len(target.series.time_ms):
+            label, unit = title(target.name), UNITS[target.name]
+            yield Plot(f"{label}: hit rates", charts.hit_rate_chart(target.scores))
+            agreement = charts.agreement_chart(target.series, label, unit)
+            yield Plot(f"{label}: forecast against measured", agreement)
+
+
+def _selection(result: ForecastBacktest) -> Iterator[Plot | TextTable]:
+    for name in dict.fromkeys(curve.target for curve in result.curves):
+        curves = [curve for curve in result.curves if curve.target == name]
+        words = f"{title(name)}: the burn-through paper's forward selection, on the first fold"
+        yield Plot(words, charts.selection_chart(curves, title(name)))
+        ranks = enumerate(zip(*(curve.ranked[:10] for curve in curves), strict=False), 1)
+        yield TextTable(
+            f"{title(name)}: the first inputs of each ranking",
+            ("rank", *(curve.method for curve in curves)),
+            [(str(rank), *inputs) for rank, inputs in ranks],
+        )
+
+
+def _quality_sections(result: QualityBacktest, zone: tzinfo) -> Iterator[Section]:
+    for target in result.targets:
+        label, unit = title(target.name), target.unit
+        series = charts.series_chart(target, label, unit, _window(target.time_ms, zone), dots=True)
+        agreement = charts.agreement_chart(target, label, unit)
+        plots = [
+            Plot(f"{label}: each lab sample, and its estimate", series),
+            Plot(f"{label}: estimate against lab result", agreement),
+        ]
+        yield Section(label, [*plots, *reversed([*quality_tables.target_tables(target)])])
+
+
+def _window(time_ms: Ints, zone: tzinfo) -> Window:
+    margin_ms = max(int(time_ms[-1] - time_ms[0]) // 100, 60_000)
+    return Window(int(time_ms[0]) - margin_ms, int(time_ms[-1]) + margin_ms, zone)
