@@ -91,11 +91,12 @@ def measure(path, seeds):
         np.sqrt(np.nanmean((forecasts(clean, field)[split:-15] - later) ** 2, axis=0))
         for field in ("value", "model_value")
     )
-    flagged = np.mean((history.faults > Fault.SILENT).any(axis=1))
+    failed = np.mean([decision.measurement.failed_sensors > 0 for decision in clean])
+    dropped = np.mean((history.faults > Fault.SILENT).any(axis=1))
     cost = ruled / alone - 1
     return (
-        f"| {path.stem} | {ratio[0]:.4f} / {ratio[1]:.4f} | {np.mean(agree):.1%} | {flagged:.2%} "
-        f"| {cost[0]:+.2%} / {cost[1]:+.2%} |"
+        f"| {path.stem} | {ratio[0]:.4f} / {ratio[1]:.4f} | {np.mean(agree):.1%} | {failed:.2%} "
+        f"| {dropped:.2%} | {cost[0]:+.2%} / {cost[1]:+.2%} |"
     )
 
 
@@ -106,10 +107,11 @@ def main():
     arguments = parser.parse_args()
     print(
         "| File | Squared change of the forecast, guarded over unguarded, BTP / BTT "
-        "| Same state in faulty minutes | Clean minutes that flag a sensor "
+        "| Same state in faulty minutes | Clean minutes that flag a sensor as failed "
+        "| Clean minutes that set a sample aside "
         "| Cost of the rules in RMSE on clean data, BTP / BTT |"
     )
-    print("| --- | --- | --- | --- | --- |")
+    print("| --- " * 6 + "|")
     for name in ("strand-march.csv", "strand-may.csv"):
         print(measure(arguments.data / name, 1 if arguments.quick else 10), flush=True)
 

@@ -12,7 +12,8 @@ from sinterwise.times import iso
 _HORIZONS_S = (300, 600, 900, 1800)
 _TARGETS = ("tfe", "basicity", "drum_index")
 
-_PRESENT = ("time", "state", "btp_m", "btp_box", "btt_c", "brp_m", "action", "alerts")
+_PRESENT = ("time", "state", "btp_m", "btp_box", "btt_c", "brp_m")
+_NOTES = ("failed_sensors", "action", "alerts")
 _ESTIMATE = ("", "_lower", "_upper", "_model", "_verdict")
 _QUALITY = ("", "_lower", "_upper")
 
@@ -22,7 +23,7 @@ def write_decisions(file: TextIO, decisions: Iterable[Decision], decider: Decide
     forecaster, quality = decider.models.forecaster, decider.models.quality
     horizons_s = sorted({*_HORIZONS_S, *(forecaster.horizons_s if forecaster else ())})
     targets = list(dict.fromkeys((*_TARGETS, *(quality.names if quality else ()))))
-    header = list(_PRESENT)
+    header = [*_PRESENT, *_NOTES]
     for horizon_s in horizons_s:
         header += _forecast_names(f"{horizon_s // 60}min")
     header += [f"{target}{suffix}" for target in targets for suffix in _QUALITY]
@@ -45,8 +46,9 @@ def write_decisions(file: TextIO, decisions: Iterable[Decision], decider: Decide
 def _present_cells(decision: Decision, zone: tzinfo) -> list[object]:
     action = decision.actions[0].rule.id if decision.actions else ""
     alerts = " ".join(alert.name for alert in decision.alerts)
-    time = iso(decision.time_ms, zone)
-    return [time, decision.state, *decision.measurement[:4], _as_text(action), _as_text(alerts)]
+    found = decision.measurement
+    notes = found.failed_sensors, _as_text(action), _as_text(alerts)
+    return [iso(decision.time_ms, zone), decision.state, *found[:4], *notes]
 
 
 def _forecast_names(ahead: str) -> Iterator[str]:

@@ -15,7 +15,7 @@ from sinterwise.arrays import Flags, Floats
 REACH = 3
 """A box is regressed on the working boxes this near to it, on its own side."""
 
-FADE_MS = 30 * 60_000
+FADE_MS = 10 * 60_000
 """How long a box's last known difference from its regression still tells something."""
 
 RIDGE = 0.01

@@ -12,12 +12,19 @@ from sinterwise.plant.signals import Signal
 SETTLE_MS = 600_000.0
 """A new level that lasts this long is no spike."""
 
+QUIET_SPELLS, FIRST_SPELL_MS, SPELL_WEIGHT = 10, 42_000.0, 0.05
+"""A sensor is frozen after its `frozen_after_s` and this many of its usual spells between changes.
+
+A thermocouple at the peak changes with every sample, while a healthy one on the flat part, or one
+that is coarsely rounded, can stand for a quarter of an hour. So each learns its own usual spell.
+"""
+
 MOVING_SHARE, MOVING_COUNT = 1 / 6, 4
 """When this many thermocouples jump at once, the bed has changed and not a sensor."""
 
 # Each signal's limits, and what is remembered of it, are the columns of one array each.
 _MIN, _MAX, _MAX_JUMP, _FROZEN_AFTER_MS, _HOLD_MS, _UNSIGNED = range(6)
-_SENT_MS, _FAULT, _READ_MS, _READ, _CHANGED_MS, _GOOD_MS, _GOOD = range(7)
+_SENT_MS, _FAULT, _READ_MS, _READ, _CHANGED_MS, _USUAL_MS, _GOOD_MS, _GOOD = range(8)
 
 
 class Screen:
@@ -45,14 +52,43 @@ class Screen:
 def _screen(
     time_ms: Ints, values: Floats, sent: Flags, limits: Floats, sensors: Floats
 ) -> tuple[Floats, Codes]:
+    # numba folds inner functions into the loop; a call that passes arrays would triple its cost.
+    # Comparisons with NaN are false, so a sensor's first reading passes every test.
+
+    def is_frozen(j: int, value: float, now: int) -> bool:
+        gap_ms, spell_ms = now - sensors[j, _READ_MS], now - sensors[j, _CHANGED_MS]
+        usual_ms = FIRST_SPELL_MS if np.isnan(gap_ms) else sensors[j, _USUAL_MS]
+        frozen_ms = limits[j, _FROZEN_AFTER_MS] + QUIET_SPELLS * usual_ms
+        if value != sensors[j, _READ] or gap_ms >= frozen_ms:
+            if spell_ms > 0:
+                usual_ms += SPELL_WEIGHT * (min(spell_ms, frozen_ms) - usual_ms)
+            sensors[j, _CHANGED_MS], spell_ms = now, 0.0
+        sensors[j, _USUAL_MS] = usual_ms
+        return bool(spell_ms >= frozen_ms)
+
+    def is_spike(j: int, value: float, now: int) -> bool:
+        gap_ms, since_good_ms = now - sensors[j, _READ_MS], now - sensors[j, _GOOD_MS]
+        allowed = limits[j, _MAX_JUMP] * (1 + gap_ms / 60_000 + since_good_ms / SETTLE_MS)
+        return bool(abs(value - sensors[j, _GOOD]) > allowed and since_good_ms < SETTLE_MS)
+
     screened, faults = np.empty(values.shape), np.empty(values.shape, np.uint8)
     for i in range(len(time_ms)):
         now = time_ms[i]
         bed_moved = _bed_moved(values[i], sent[i], limits, sensors)
         for j in range(values.shape[1]):
             if sent[i, j]:
-                sensors[j, _SENT_MS] = now
-                sensors[j, _FAULT] = _judge(values[i, j], now, bed_moved, limits, sensors, j)
+                value = abs(values[i, j]) if limits[j, _UNSIGNED] else values[i, j]
+                fault = Fault.BAD.value if np.isnan(value) else Fault.IMPOSSIBLE.value
+                if limits[j, _MIN] <= value <= limits[j, _MAX]:
+                    if is_frozen(j, value, now):
+                        fault = Fault.FROZEN.value
+                    elif is_spike(j, value, now) and not bed_moved:
+                        fault = Fault.SPIKE.value
+                    else:
+                        fault = Fault.NONE.value
+                        sensors[j, _GOOD_MS], sensors[j, _GOOD] = now, value
+                    sensors[j, _READ_MS], sensors[j, _READ] = now, value
+                sensors[j, _SENT_MS], sensors[j, _FAULT] = now, fault
             held = now - sensors[j, _SENT_MS] <= limits[j, _HOLD_MS]
             faults[i, j] = int(sensors[j, _FAULT]) if held else Fault.SILENT.value
             screened[i, j] = sensors[j, _GOOD] if faults[i, j] == Fault.NONE else np.nan
@@ -68,27 +104,3 @@ def _bed_moved(values: Floats, sent: Flags, limits: Floats, sensors: Floats) -> 
             watched += 1
             moved += abs(values[j] - sensors[j, _READ]) > limits[j, _MAX_JUMP] / 2
     return moved >= max(MOVING_COUNT, watched * MOVING_SHARE)
-
-
-@kernel
-def _judge(value: float, now: int, bed_moved: bool, limits: Floats, sensors: Floats, j: int) -> int:
-    """The fault of one reading, which the sensor's memory takes in."""
-    if np.isnan(value):
-        return Fault.BAD.value
-    if limits[j, _UNSIGNED]:
-        value = abs(value)
-    if not limits[j, _MIN] <= value <= limits[j, _MAX]:
-        return Fault.IMPOSSIBLE.value
-
-    # Comparisons with NaN are false, so a sensor's first reading passes both tests.
-    gap_ms, since_good_ms = now - sensors[j, _READ_MS], now - sensors[j, _GOOD_MS]
-    if value != sensors[j, _READ] or gap_ms >= limits[j, _FROZEN_AFTER_MS]:
-        sensors[j, _CHANGED_MS] = now
-    sensors[j, _READ_MS], sensors[j, _READ] = now, value
-    if now - sensors[j, _CHANGED_MS] >= limits[j, _FROZEN_AFTER_MS]:
-        return Fault.FROZEN.value
-    allowed = limits[j, _MAX_JUMP] * (1 + gap_ms / 60_000 + since_good_ms / SETTLE_MS)
-    if abs(value - sensors[j, _GOOD]) > allowed and since_good_ms < SETTLE_MS and not bed_moved:
-        return Fault.SPIKE.value
-    sensors[j, _GOOD_MS], sensors[j, _GOOD] = now, value
-    return Fault.NONE.value

@@ -54,6 +54,7 @@ class Signal:
     max_jump: float = math.inf
     """A larger step from one sample to the next is a spike."""
     frozen_after_s: float = math.inf
+    """The least time without a change for a frozen sensor. Screening allows a quiet one more."""
     hold_s: float = 600.0
     """How long the last value stands when samples leave the signal out."""
     known_after_s: float = 0.0
@@ -72,7 +73,7 @@ class Signal:
 
 
 # A dead thermocouple reads 0 °C, which exhaust gas never does.
-_BOX_TEMP = Signal("", "°C", min=1, max=900, max_jump=50, frozen_after_s=600, hold_s=300)
+_BOX_TEMP = Signal("", "°C", min=1, max=900, max_jump=50, frozen_after_s=180, hold_s=300)
 _SUCTION = Signal("", "kPa", min=0, max=50, unsigned=True)
 _STANDARD = (
     Signal("speed", "m/min", min=0, max=15),

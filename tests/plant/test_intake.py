@@ -82,11 +82,22 @@ def test_a_jump_of_many_boxes_is_the_bed_moving():
     assert Fault.SPIKE not in last.faults
 
 
-def test_a_thermocouple_is_frozen_after_ten_equal_minutes_and_thaws():
-    faults = [
-        f
-        for _, _, f in series("box20_temp", dict.fromkeys(range(0, 660, 60), 340.0) | {660: 341.0})
-    ]
+def minutes_until_frozen(changes_every_s):
+    """Of a sensor that changed so often for a day, read every 5 s, and then stands still."""
+    day_s = 86_400
+    readings = {s: 300 + min(s, day_s) // changes_every_s % 2 for s in range(0, 2 * day_s, 5)}
+    frozen_s = [s for s, _, fault in series("box20_temp", readings) if fault is Fault.FROZEN]
+    return (frozen_s[0] - day_s) / 60
+
+
+def test_a_lively_sensor_is_found_frozen_sooner_than_a_quiet_one():
+    assert minutes_until_frozen(5) == 4
+    assert minutes_until_frozen(300) == 53
+
+
+def test_a_frozen_sensor_thaws():
+    readings = dict.fromkeys(range(0, 660, 60), 340.0) | {660: 341.0}
+    faults = [fault for _, _, fault in series("box20_temp", readings)]
     assert faults == [Fault.NONE] * 10 + [Fault.FROZEN, Fault.NONE]
 
 
