@@ -102,8 +102,8 @@ def find_habits(results: Ledger) -> Habits:
     least = max(1e-6 * abs(typical), 1e-9)
     return Habits(
         typical=typical,
+        spread=max(_spread(final.values - typical), least),
         step=max(_spread(np.diff(final.values)), least),
-        far=max(8 * _spread(final.values - typical), 0.15 * abs(typical), least),
         interval_ms=int(np.median(np.diff(final.sampled_ms))),
     )
 

@@ -70,10 +70,9 @@ def train_advisors(
     targets, trained = by_target(lab), []
     for done, (name, results) in enumerate(targets.items()):
         progress("Training quality", done / len(targets))
-        results = results.part(results.released_ms <= table.time_ms[-1])
         pairs, habits, account = _usable(prepared.process, results, strand)
         if habits is None:
-            notes.append(f"No advisor for {name}: it needs {LEAST_SAMPLES} samples, and {account}.")
+            notes.append(f"No advisor for {name}: it has {account}, and needs {LEAST_SAMPLES}.")
             continue
         listed = strand.lab.targets.get(name, TargetSettings()).signals
         notes += [
@@ -82,19 +81,20 @@ def train_advisors(
         learner = Learner(name, pairs, habits, prepared, relative=recipe != "paper")
         advisor, finding = learner.train(_lags_s(strand), listed, seed)
         trained.append(advisor)
-        notes.append(f"{name}: {account}. {finding}")
+        notes.append(f"{name} learnt from {account}. {finding}")
     progress("Training quality", 1)
     return trained, [*(prepared.notes if trained else ()), *notes]
 
 
 def _usable(process: Process, results: Ledger, strand: Strand) -> tuple[Pairs, Habits | None, str]:
     """The samples to learn from, the target's habits if those are enough, and an account."""
-    pairs = pair(process, results, strand.lab.transport_ms)
     samples = len(np.unique(results.sampled_ms))
-    left_out = {"made outside the history": samples - len(pairs)}
+    results = results.part(results.released_ms <= process.table.time_ms[-1])
+    pairs = pair(process, results, strand.lab.transport_ms)
+    left_out = {"outside the history": samples - len(pairs)}
     if has_btp(process.table):
         normal = pairs.mostly(process.table.normal)
-        left_out["made while the strand was not normal"] = int(np.sum(~normal))
+        left_out["not made in the normal state"] = int(np.sum(~normal))
         pairs = pairs.part(normal)
     habits = find_habits(results) if len(pairs) >= LEAST_SAMPLES else None
     if habits:
@@ -103,8 +103,7 @@ def _usable(process: Process, results: Ledger, strand: Strand) -> tuple[Pairs, H
         left_out["older than the newest"] = max(0, int(np.sum(~wrong)) - MOST_SAMPLES)
         pairs = pairs.part(~wrong).part(slice(-MOST_SAMPLES, None))
     reasons = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
-    account = f"{len(pairs):,} of the {samples:,} samples released by the history's end can be used"
-    account += f" (left out: {reasons})" if reasons else ""
+    account = f"{len(pairs):,} lab samples" + (f" (left out: {reasons})" if reasons else "")
     return pairs, habits if len(pairs) >= LEAST_SAMPLES else None, account
 
 

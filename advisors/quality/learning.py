@@ -14,11 +14,11 @@ from sinterwise.advisors.quality.stacking import Fitted, fit_stack
 from sinterwise.advisors.quality.windows import Input
 from sinterwise.arrays import Floats
 
-HALF_LIVES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 64.0)
+HALF_LIVES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 128.0)
 CALIBRATION_SAMPLES = 500
 COVERAGE = 0.9
 
-_FELL_BACK = "It is estimated from the recent lab level, because the stack {}."
+_FELL_BACK = "No stack clearly beats the recent lab level, so the estimate is that level."
 
 
 class Trained(NamedTuple):
@@ -53,7 +53,7 @@ class Learner:
         fallback = self._advisor((), self._habits, None, plain, self._level_errors(plain))
         trained = Trained(fallback, fallback, fallback, selection, None, float(values.mean()))
         if not inputs and not self._relative:
-            return trained, _FELL_BACK.format("has no inputs")
+            return trained, _FELL_BACK
 
         habits = self._best_habits(inputs) if self._relative else self._habits
         levels = self._levels(habits, inputs)
@@ -65,14 +65,13 @@ class Learner:
         trained = trained._replace(candidate=candidate, fitted=fitted)
 
         level_errors = self._level_errors(plain)
-        scores = f"RMSE {_rmse(errors):.3g} against {_rmse(level_errors):.3g} in cross-validation"
         if self._relative and not _clearly_better(errors, level_errors):
-            finding = _FELL_BACK.format(f"does not clearly beat that ({scores})")
-            return trained, finding
-        read = ", ".join(f"{s} ({lag_s / 3600:g} h before)" if lag_s else s for s, lag_s in inputs)
+            return trained, _FELL_BACK
+        read = ", ".join(dict.fromkeys(signal for signal, _ in inputs)) or "earlier results"
+        outliers = f" ({fitted.outliers:,} outliers pulled in)" if fitted.outliers else ""
         finding = (
-            f"The stack reads {read or 'only earlier results'}, with {fitted.outliers:,} outliers "
-            f"pulled in. Against the recent lab level: {scores}."
+            f"It reads {read}{outliers}; in cross-validation its error is {_rmse(errors):.3g}, "
+            f"and the recent lab level's {_rmse(level_errors):.3g}."
         )
         return trained._replace(advisor=candidate), finding
 
@@ -106,15 +105,14 @@ class Learner:
         )
 
     def _best_habits(self, inputs: Sequence[Input]) -> Habits:
-        """What the inputs explain, the level need not chase, so it can average for longer."""
+        """What the inputs explain, the level need not chase, so its best half-life changes."""
 
         def residual(habits: Habits) -> float:
             levels = self._levels(habits, inputs)
             x, y = _scores(self._rows(inputs, levels), relative=True), self._level_errors(levels)
             return _rmse(y - x @ np.linalg.lstsq(x, y)[0])
 
-        longer = [h for h in HALF_LIVES if h >= self._habits.half_life][:4]
-        return min((self._habits._replace(half_life=h) for h in longer), key=residual)
+        return min((self._habits._replace(half_life=h) for h in HALF_LIVES), key=residual)
 
     def _advisor(
         self,

@@ -18,6 +18,7 @@ RECENT_INTERVALS = 12
 """A result says what the next should be for this many sampling intervals."""
 SLOW_INTERVALS = 32
 DOUBTED_STEPS, MISTYPED_STEPS = 4, 8
+SHIFT_SPREADS, SHIFT_EVIDENCE = 2.5, 6.0
 SCATTER_RESULTS, SCATTER_PRIOR = 48, 24
 """The lab's scatter is judged on this many results, and as many more of its usual size."""
 
@@ -28,13 +29,17 @@ class Habits(NamedTuple):
     """How a target's results behaved in training."""
 
     typical: float
+    spread: float
     step: float
-    """The standard deviation of the change from one result to the next."""
-    far: float
-    """A change of grade could move the results this far."""
+    """The standard deviations of the results, and of the change from one to the next."""
     interval_ms: int
     half_life: float = 4.0
     """Of a result's weight in the level, in sampling intervals."""
+
+    @property
+    def far(self) -> float:
+        """A change of grade could move the results this far."""
+        return max(8 * self.spread, 0.15 * abs(self.typical))
 
 
 class Ledger(NamedTuple):
@@ -111,6 +116,7 @@ class Level(NamedTuple):
 
 def read_level(ledger: Ledger, habits: Habits) -> Level:
     values, width = believed(ledger, habits), ledger.inputs.shape[1]
+    _forget_old_grade(values, habits.spread)
     slopes, offsets = np.zeros(width), np.zeros(width + len(LAB_INPUTS))
     level, newest, scatter = _weigh(
         ledger.sampled_ms,
@@ -158,6 +164,30 @@ def _screen(
         if recent and jump > DOUBTED_STEPS * step and not borne_out:
             values[k] = last + (value - last) * DOUBTED_STEPS * step / jump
         last, last_ms = values[k], sampled_ms[k]
+
+
+@kernel
+def _forget_old_grade(values: Floats, spread: float) -> None:
+    """Blank the results before a shift far beyond any in training. A steady target earns a long
+    half-life, with which the level would take weeks to follow a change of grade."""
+    total = count = 0.0
+    for value in values:
+        if not np.isnan(value):
+            total, count = total + value, count + 1
+    older = before = best = 0.0
+    start = 0
+    for k in range(len(values)):
+        if np.isnan(values[k]):
+            continue
+        after = count - before
+        if min(before, after) >= 2:
+            shift = abs((total - older) / after - older / before) / spread
+            evidence = shift * np.sqrt(before * after / count)
+            if shift > SHIFT_SPREADS and evidence > max(best, SHIFT_EVIDENCE):
+                best, start = evidence, k
+        older, before = older + values[k], before + 1
+    for k in range(start):
+        values[k] = np.nan
 
 
 @kernel

@@ -11,13 +11,13 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.tsa.stattools import adfuller, coint
 
 from sinterwise.advisors.quality.windows import Input
-from sinterwise.arrays import Floats
+from sinterwise.arrays import Flags, Floats
 
 METHODS = ("pearson", "spearman", "granger")
 TOP = 10
 FALSE_DISCOVERIES = 0.05
 UNIT_ROOT_LEVEL = 0.05
-SECOND_LAG_LEVEL = 0.01
+ROUNDS = 3
 
 
 class Finding(NamedTuple):
@@ -34,9 +34,7 @@ class Finding(NamedTuple):
 
 class Selection(NamedTuple):
     rankings: dict[str, tuple[Finding, ...]]
-    """For each of `METHODS`, strongest first."""
-    differenced: tuple[str, ...]
-    """Signals that Granger's test took as changes: not stationary, and not cointegrated."""
+    """For each of `METHODS`, strongest first, in the first vote."""
     inputs: tuple[Input, ...]
 
 
@@ -54,50 +52,72 @@ class Evidence:
     changes: Floats
     """The inputs, less what they were for the level's samples."""
 
+    def changes_of(self, each: Input) -> Floats:
+        return self.changes[:, self.signals.index(each.signal), self.lags_s.index(each.lag_s)]
+
 
 def select(evidence: Evidence, listed: Sequence[str], *, relative: bool) -> Selection:
-    """Keep what two of the three methods choose, and the `listed` signals.
+    """Keep what two of the three methods choose, and the `listed` signals, at Granger's lag.
 
     The paper's methods each choose their top ten, on raw values. If `relative`, correlations are
     between changes, since two drifting series correlate by chance, and a choice must also be
-    significant.
+    significant. The vote is then repeated on what the kept inputs leave unexplained, so that ten
+    thermocouples that tell one story cannot crowd out a second cause.
     """
+    if not evidence.signals:
+        return Selection(dict.fromkeys(METHODS, ()), ())
+    in_levels = _valid_in_levels(evidence)
+    first = rankings = _vote(evidence, in_levels, [], relative=relative)
+    inputs = _elected(rankings, listed)
+    new = inputs if relative else []
+    for _ in range(ROUNDS - 1):
+        if new:
+            rankings = _vote(evidence, in_levels, inputs, relative=relative)
+            new = [each for each in _elected(rankings, ()) if each not in inputs]
+            inputs = inputs + new
+    return Selection(first, tuple(inputs))
+
+
+def _elected(rankings: dict[str, tuple[Finding, ...]], listed: Sequence[str]) -> list[Input]:
+    votes = [found.signal for ranking in rankings.values() for found in ranking if found.chosen]
+    return [
+        Input(found.signal, found.lag_s)
+        for found in rankings["granger"]
+        if votes.count(found.signal) >= 2 or found.signal in listed
+    ]
+
+
+def _vote(
+    evidence: Evidence, in_levels: Flags, given: Sequence[Input], *, relative: bool
+) -> dict[str, tuple[Finding, ...]]:
     e = evidence
-    if not e.signals:
-        return Selection(dict.fromkeys(METHODS, ()), (), ())
-    x, y = (e.changes, e.values - e.level) if relative else (e.inputs, e.values)
-    target_stationary = _stationary(e.values)
-    tests = [_Granger(e, place, target_stationary) for place in range(len(e.signals))]
+    known = np.column_stack([np.ones(len(e.values)), e.past, *map(e.changes_of, given)])
+    x, y = e.inputs, e.values
+    if relative:
+        x, y = _unexplained(e.changes, known), _unexplained(e.values - e.level, known)
     findings = (
         _correlations(e, x, y),
         _correlations(e, stats.rankdata(x, axis=0), stats.rankdata(y)),
-        [test.best_lag() for test in tests],
+        [_granger(e, place, known, in_levels=levels) for place, levels in enumerate(in_levels)],
     )
-    rankings = {
-        method: _ranked(found, significant_only=relative)
-        for method, found in zip(METHODS, findings, strict=True)
-    }
-    votes = [found.signal for ranking in rankings.values() for found in ranking if found.chosen]
-    inputs = []
-    for test, first in zip(tests, findings[-1], strict=True):
-        if votes.count(first.signal) >= 2 or first.signal in listed:
-            inputs.append(Input(first.signal, first.lag_s))
-            # An effect that straddles two hours needs both.
-            second = test.best_lag(given_s=first.lag_s)
-            if relative and second.p_value < SECOND_LAG_LEVEL:
-                inputs.append(Input(second.signal, second.lag_s))
-    differenced = tuple(test.signal for test in tests if test.differenced)
-    return Selection(rankings, differenced, tuple(inputs))
+    most = FALSE_DISCOVERIES if relative else 1.0
+    return {method: _ranked(found, most) for method, found in zip(METHODS, findings, strict=True)}
 
 
-def _ranked(findings: Sequence[Finding], *, significant_only: bool) -> tuple[Finding, ...]:
+def _ranked(findings: Sequence[Finding], false_discoveries: float) -> tuple[Finding, ...]:
     rates = stats.false_discovery_control([found.p_value for found in findings])
     order = sorted(range(len(findings)), key=lambda place: -abs(findings[place].value))
-    most = FALSE_DISCOVERIES if significant_only else 1.0
     return tuple(
-        findings[place]._replace(chosen=bool(rank < TOP and rates[place] <= most))
+        findings[place]._replace(chosen=bool(rank < TOP and rates[place] <= false_discoveries))
         for rank, place in enumerate(order)
     )
+
+
+def _finding(evidence: Evidence, place: int, lag: int, value: float, p_value: float) -> Finding:
+    """A weighted Bonferroni correction: a short lag is likelier, so it needs less proof."""
+    weights = 1 / np.arange(1, len(evidence.lags_s) + 1)
+    corrected = min(float(p_value * weights.sum() / weights[lag]), 1.0)
+    return Finding(evidence.signals[place], evidence.lags_s[lag], float(value), corrected)
 
 
 def _correlations(evidence: Evidence, x: Floats, y: Floats) -> list[Finding]:
@@ -106,80 +126,57 @@ def _correlations(evidence: Evidence, x: Floats, y: Floats) -> list[Finding]:
     # Bartlett's correction: neighbouring samples that resemble each other are fewer than they seem.
     alike = np.clip((x[1:] * x[:-1]).sum(axis=0) * (y[1:] @ y[:-1]), 0, 1)
     freedom = np.maximum(len(y) * (1 - alike) / (1 + alike) - 2, 1)
-    p = 2 * stats.t.sf(np.abs(r) * np.sqrt(freedom / (1 - r**2)), freedom) * r.shape[1]
-    return [
-        Finding(signal, evidence.lags_s[lag], float(r[i, lag]), min(float(p[i, lag]), 1.0))
-        for i, (signal, lag) in enumerate(
-            zip(evidence.signals, np.abs(r).argmax(axis=1), strict=True)
-        )
-    ]
+    p = 2 * stats.t.sf(np.abs(r) * np.sqrt(freedom / (1 - r**2)), freedom)
+    lags = enumerate(np.abs(r).argmax(axis=1).tolist())
+    return [_finding(evidence, place, lag, r[place, lag], p[place, lag]) for place, lag in lags]
 
 
-def _unit(columns: Floats) -> Floats:
-    """Centred and of length one, so that a product of two is their correlation."""
-    centred = columns - columns.mean(axis=0)
-    length = np.linalg.norm(centred, axis=0)
-    varies = length > 1e-9 * np.linalg.norm(columns, axis=0)
-    return np.divide(centred, length, out=np.zeros_like(centred), where=varies)
-
-
-class _Granger:
+def _granger(evidence: Evidence, place: int, known: Floats, *, in_levels: bool) -> Finding:
     """Whether a signal's past says more of a result than the released results already do.
 
     Lab samples are irregular and late, so the lags of the result are the ones released by then,
     and the lags of the signal are hours. statsmodels' ready-made test needs one grid for both.
     """
-
-    def __init__(self, evidence: Evidence, place: int, target_stationary: bool) -> None:
-        e = self._evidence = evidence
-        self.signal = e.signals[place]
-        raw, changes = e.inputs[:, place], e.changes[:, place]
-        stationary = _stationary(raw[:, 0])
-        self.differenced = stationary != target_stationary or not (
-            stationary or _cointegrated(e.values, raw[:, 0])
-        )
-        # The signal's own level comes in only where the test stays valid with it.
-        self._terms = _unit(np.stack([changes] if self.differenced else [changes, raw], axis=2))
-        own = e.past if self.differenced else np.column_stack([e.past, e.level])
-        self._known = np.column_stack([np.ones(len(own)), _unit(own)])
-
-    def best_lag(self, given_s: int | None = None) -> Finding:
-        e = self._evidence
-        y, known = e.values - e.level, self._known
-        if given_s is not None:
-            known = np.column_stack([known, self._terms[:, e.lags_s.index(given_s)]])
-        lags = [lag for lag, lag_s in enumerate(e.lags_s) if lag_s != given_s]
-        designs = {lag: np.column_stack([known, self._terms[:, lag]]) for lag in lags}
-        if not designs:
-            return Finding(self.signal, 0, 0.0, 1.0)
-        lag = min(lags, key=lambda lag: _residual(designs[lag], y))
-        with warnings.catch_warnings(action="ignore"):  # A signal that adds nothing gives NaN.
-            f, p, freedom = OLS(y, designs[lag]).fit().compare_f_test(OLS(y, known).fit())
-        if not (freedom > 0 and f > 0):
-            return Finding(self.signal, e.lags_s[lag], 0.0, 1.0)
-        return Finding(
-            self.signal, e.lags_s[lag], min(float(f), 1e12), min(float(p) * len(lags), 1.0)
-        )
+    e = evidence
+    terms = [e.changes[:, place], e.inputs[:, place]] if in_levels else [e.changes[:, place]]
+    known = np.column_stack([known, _unit(e.level)]) if in_levels else known
+    x, y = _unexplained(np.stack(terms, axis=2), known), _unexplained(e.values - e.level, known)
+    lag = min(range(len(e.lags_s)), key=lambda lag: np.sum(_unexplained(y, x[:, lag]) ** 2))
+    full = np.column_stack([known, x[:, lag]])
+    with warnings.catch_warnings(action="ignore"):  # A signal that adds nothing gives NaN.
+        f, p, freedom = OLS(y, full).fit().compare_f_test(OLS(y, known).fit())
+    return _finding(e, place, lag, *((min(f, 1e12), p) if freedom > 0 and f > 0 else (0.0, 1.0)))
 
 
-def _residual(design: Floats, y: Floats) -> float:
-    return float(np.sum((y - design @ np.linalg.lstsq(design, y)[0]) ** 2))
+def _unexplained(columns: Floats, known: Floats) -> Floats:
+    """What a regression on `known` leaves; exactly nothing where that is only rounding."""
+    flat = columns.reshape(len(columns), -1)
+    left = flat - known @ np.linalg.lstsq(known, flat, rcond=1e-9)[0]
+    real = np.linalg.norm(left, axis=0) > 1e-7 * np.linalg.norm(flat, axis=0)
+    return np.where(real, left, 0.0).reshape(columns.shape)
 
 
-def _stationary(series: Floats) -> bool:
-    """By the augmented Dickey-Fuller test."""
-    if not _unit(series).any():
-        return True
+def _unit(columns: Floats) -> Floats:
+    """Centred and of length one, so that a product of two is their correlation."""
+    centred = _unexplained(columns, np.ones((len(columns), 1)))
+    length = np.linalg.norm(centred, axis=0)
+    return np.divide(centred, length, out=np.zeros_like(centred), where=length > 0)
+
+
+def _valid_in_levels(evidence: Evidence) -> Flags:
+    """For each signal: it and the target are both stationary, or are cointegrated. Otherwise
+    Granger's test holds only for their changes."""
+    y = evidence.values
+    lags = int(4 * (len(y) / 100) ** 0.25)  # Schwert's short rule.
+
+    def stationary(series: Floats) -> bool:
+        return not _unit(series).any() or adfuller(series, lags, autolag=None)[1] < UNIT_ROOT_LEVEL
+
+    def cointegrated(series: Floats) -> bool:
+        return bool(coint(y, series, maxlag=lags, autolag=None)[1] < UNIT_ROOT_LEVEL)
+
+    signals = evidence.inputs[:, :, 0].T
     with warnings.catch_warnings(action="ignore"):
-        return bool(adfuller(series, _test_lags(series), autolag=None)[1] < UNIT_ROOT_LEVEL)
-
-
-def _cointegrated(y: Floats, x: Floats) -> bool:
-    """By the Engle-Granger test."""
-    with warnings.catch_warnings(action="ignore"):
-        return bool(coint(y, x, maxlag=_test_lags(y), autolag=None)[1] < UNIT_ROOT_LEVEL)
-
-
-def _test_lags(series: Floats) -> int:
-    """Schwert's short rule."""
-    return int(4 * (len(series) / 100) ** 0.25)
+        if stationary(y):
+            return np.array([stationary(x) for x in signals])
+        return np.array([not stationary(x) and cointegrated(x) for x in signals])

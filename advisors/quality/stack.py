@@ -41,6 +41,8 @@ class Smooth(NamedTuple):
     slopes: Floats
     intercepts: Floats
     """Of the SVR, the network and the plane."""
+    on_plane: bool
+    """The other four learners learnt what the plane leaves, and so start from its answer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,7 @@ def _answer(
     output: Floats,
     slopes: Floats,
     intercepts: Floats,
+    on_plane: bool,
     weights: Floats,
     intercept: float,
     target_centre: float,
@@ -142,7 +145,8 @@ def _answer(
 
         stacked = intercept
         for k, score in enumerate((svr, tree_sums[i, 0], tree_sums[i, 1], network, plane)):
-            answers[i, k] = target_centre + target_scale * score
+            whole = score + plane if on_plane and k < len(weights) - 1 else score
+            answers[i, k] = target_centre + target_scale * whole
             stacked += weights[k] * score
         answers[i, len(weights)] = target_centre + target_scale * stacked
     return answers, effects

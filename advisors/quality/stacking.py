@@ -1,11 +1,12 @@
 """Fit the learners and the linear model over them, and export the lot as a `Stack`."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 from sklearn.ensemble import (
     GradientBoostingRegressor,
     HistGradientBoostingRegressor,
@@ -14,7 +15,7 @@ from sklearn.ensemble import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import ARDRegression, LinearRegression
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVR, LinearSVR
@@ -29,8 +30,9 @@ FOLDS = KFold(5)
 """Unshuffled, so each fold is one stretch of time."""
 SEARCH_ROWS = 2000
 EFFECT_ROWS = 64
-EQUAL_WEIGHT_ROWS = 30
-"""Equal weights count as this many samples' evidence, which keeps a short history from ruling."""
+WILD_RESIDUAL = 2.5
+PRIOR_ROWS = 50
+"""Trust in the plane counts as this many samples, so that a short history cannot overturn it."""
 
 
 class Fitted(NamedTuple):
@@ -52,16 +54,18 @@ def fit_stack(rows: Floats, target: Floats, *, relative: bool, seed: int) -> Fit
     # The iteration limits are part of the regularisation.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         estimators = _fast_learners(x, seed) if relative else _tuned_learners(x, y, seed)
-        folded = np.column_stack([cross_val_predict(each, x, y, cv=FOLDS) for each in estimators])
-        for estimator in estimators:
-            estimator.fit(x, y)
+        folded = np.empty((len(y), len(LEARNERS)))
+        for seen, unseen in FOLDS.split(x):
+            _fit(estimators, x[seen], y[seen], on_plane=relative)
+            folded[unseen] = _predict(estimators, x[unseen])
+        _fit(estimators, x, y, on_plane=relative)
     weights, intercept = (_blend(folded, y), 0.0) if relative else _papers_blend(folded, y)
 
     svr, forest, boosted, network, plane = estimators
     stack = Stack(
         scaler=scaler,
         trees=Trees.join([export_trees(forest, x), export_trees(boosted, x)]),
-        smooth=_export_smooth(svr, network, plane),
+        smooth=_export_smooth(svr, network, plane, on_plane=relative),
         weights=weights,
         intercept=intercept,
         target_centre=centre,
@@ -69,11 +73,30 @@ def fit_stack(rows: Floats, target: Floats, *, relative: bool, seed: int) -> Fit
         effects=np.zeros((x.shape[1], len(KNOTS))),
     )
     some = slice(None, None, max(1, len(rows) // EFFECT_ROWS))
-    expected = np.column_stack([estimator.predict(x[some]) for estimator in estimators])
-    if not np.allclose((stack.answer(rows[some])[0][:, :-1] - centre) / scale, expected, atol=1e-6):
-        raise RuntimeError("an exported learner disagrees with scikit-learn")
+    expected = _predict(estimators, x[some]) @ weights + intercept
+    if not np.allclose((stack.answer(rows[some])[0][:, -1] - centre) / scale, expected, atol=1e-6):
+        raise RuntimeError("the exported stack disagrees with scikit-learn")
     stack = replace(stack, effects=_effects(stack, rows[some]))
     return Fitted(stack, estimators, centre + scale * (folded @ weights + intercept), outliers)
+
+
+def _fit(estimators: Sequence[Any], x: Floats, y: Floats, *, on_plane: bool) -> None:
+    """Trees cannot follow a slope from few samples, nor past them, so by default the four learners
+    of the paper learn only what a plane leaves."""
+    *others, plane = estimators
+    plane.fit(x, y)
+    if on_plane:
+        # Once more, with wild results pulled in to within sight of the first plane.
+        fitted = plane.predict(x)
+        reach = WILD_RESIDUAL * np.std(y - fitted)
+        y = np.clip(y, fitted - reach, fitted + reach)
+        y = y - plane.fit(x, y).predict(x)
+    for estimator in others:
+        estimator.fit(x, y)
+
+
+def _predict(estimators: Sequence[Any], x: Floats) -> Floats:
+    return np.column_stack([estimator.predict(x) for estimator in estimators])
 
 
 def _fast_learners(x: Floats, seed: int) -> tuple[Any, ...]:
@@ -131,11 +154,10 @@ def _tuned_learners(x: Floats, y: Floats, seed: int) -> tuple[Any, ...]:
 
 
 def _blend(folded: Floats, y: Floats) -> Floats:
-    """Weights that are never negative, and lean toward equal ones."""
-    count, pull = len(LEARNERS), np.sqrt(EQUAL_WEIGHT_ROWS * np.mean(folded**2) + 1e-9)
-    weights: Floats = nnls(
-        np.vstack([folded, pull * np.eye(count)]), np.append(y, np.full(count, pull / count))
-    )[0]
+    """Weights from 0 to 1, which lean toward the plane alone."""
+    prior = np.eye(len(LEARNERS))[-1]
+    pull = np.diag(np.sqrt(PRIOR_ROWS * np.mean(folded**2, axis=0) + 1e-9))
+    weights: Floats = lsq_linear(np.vstack([folded, pull]), np.append(y, pull @ prior), (0, 1)).x
     return weights
 
 
@@ -145,7 +167,7 @@ def _papers_blend(folded: Floats, y: Floats) -> tuple[Floats, float]:
     return np.append(fit.coef_, 0.0), float(fit.intercept_)
 
 
-def _export_smooth(svr: Any, network: Any, plane: Any) -> Smooth:
+def _export_smooth(svr: Any, network: Any, plane: Any, *, on_plane: bool) -> Smooth:
     if isinstance(svr, Pipeline):
         basis, svr = svr
         centres, gamma, duals = basis.components_, basis.gamma, svr.coef_ @ basis.normalization_
@@ -160,6 +182,7 @@ def _export_smooth(svr: Any, network: Any, plane: Any) -> Smooth:
         output=np.array(network.coefs_[1][:, 0]),
         slopes=np.array(plane.coef_),
         intercepts=np.hstack([svr.intercept_, network.intercepts_[1], plane.intercept_]),
+        on_plane=on_plane,
     )
 
 
