@@ -8,8 +8,9 @@ import numpy as np
 
 from sinterwise.decision.observing import present_variables
 from sinterwise.errors import InputError, did_you_mean
+from sinterwise.plant.intake import Intake
 from sinterwise.plant.measuring import Gauge
-from sinterwise.plant.samples import Row
+from sinterwise.plant.samples import Samples
 from sinterwise.plant.strand import Strand
 from sinterwise.rules.engine import RuleBase, RuleErrors, Value
 from sinterwise.rules.engine.analysis.scenes import Scene, play
@@ -47,11 +48,11 @@ def read_given(rules: RuleBase, words: Sequence[str]) -> dict[str, Value]:
 def try_readings(strand: Strand, rules: RuleBase, given: dict[str, Value]) -> list[Scene]:
     """What each file makes of the readings. BTP and the rest are measured where not given."""
     numbers = [given.get(name) for name in strand.names]
-    values = np.array([it if isinstance(it, float) else math.nan for it in numbers])
-    gauge = Gauge(strand)
-    _, found = gauge.measure(
-        gauge.resume(None), Row(0, values, np.zeros(len(values), np.uint8), True)
-    )
+    values = np.array([[it if isinstance(it, float) else math.nan for it in numbers]])
+    sent = np.array([[name in given for name in strand.names]])
+    intake, gauge = Intake(strand), Gauge(strand)
+    _, rows = intake.take(intake.resume(None), Samples(np.zeros(1, np.int64), values, sent))
+    _, found = gauge.measure(gauge.resume(None), rows[-1])
     names = {variable.name for variable in present_variables(strand)}
     measured = {name: value for name, value in found._asdict().items() if name in names}
     return [play(rules.chain(name), measured | given)[-1] for name in rules.files]

@@ -12,9 +12,24 @@ from typing import NamedTuple
 from sinterwise.rules.engine.expressions import And, Condition, Is, Missing, Not, Or, names_in
 from sinterwise.rules.engine.model import FileModel, Rule
 from sinterwise.rules.engine.network import Clause, Network
+from sinterwise.rules.engine.ordering import Share
 from sinterwise.rules.engine.variables import Value
 
-Test = Condition | Rule
+
+@dataclass(frozen=True)
+class Overridden:
+    by: tuple[Rule, ...]
+
+
+@dataclass(frozen=True)
+class Said:
+    """A rule that fired gives the fact this value. As a test, it asks the block before."""
+
+    fact: str
+    value: str | bool
+
+
+Test = Condition | Rule | Overridden | Said
 """A timed rule is a test as a whole: whether it holds comes from its timer."""
 
 
@@ -33,19 +48,21 @@ class Settled:
     facts: dict[str, Value]
     """Its flags and choices."""
     fired: frozenset[Rule]
+    said: dict[Said, bool | None]
 
 
 class Block:
-    def __init__(self, model: FileModel, facts: Sequence[str]) -> None:
+    def __init__(self, model: FileModel, shares: Sequence[Share]) -> None:
         self._model = model
         self._tests: dict[Test, int] = {}
         self._clauses: list[Clause] = []
         self._heads: set[Hashable] = set()
         self._rules: dict[Rule, _Literal] = {}
+        self._said: dict[Said, _Literal] = {}
         self._values: dict[str, list[Value]] = {}
         """The values that have an atom: every one that a fact can take, but its fallback."""
-        for fact in facts:
-            self._add(fact)
+        for share in shares:
+            self._add(*share)
         self.tests = tuple(self._tests)
         self.facts = tuple(self._values)
         self._network = Network(self._clauses)
@@ -63,41 +80,44 @@ class Block:
             for fact, values in self._values.items()
         }
         fired = (rule for rule, fires in self._rules.items() if fires.atom in atoms)
-        return Settled(facts, frozenset(fired))
+        said = {
+            it: says.atom in atoms or (None if ("is", it.fact, None) in atoms else False)
+            for it, says in self._said.items()
+        }
+        return Settled(facts, frozenset(fired), said)
 
-    def _add(self, fact: str) -> None:
+    def _add(self, fact: str, rules: list[Rule], continues: bool) -> None:
         model = self._model
-        rules = model.concluding[fact]
         for rule in rules:
-            if rule not in self._rules:
-                self._rules[rule] = self._conclude(("fires", rule.id), [self._fires(rule, True)])
+            self._rules[rule] = self._conclude(("fires", rule.id), [self._fires(rule, True)])
         if model.facts[fact].kind == "number":
             return
-        said = {
-            value: self._any([self._rules[r] for r in rules if r.conclusions[fact] == value])
-            for value in model.facts[fact].options
-            if any(rule.conclusions[fact] == value for rule in rules)
-        }
-        self._values[fact] = [value for value in said if value != model.fallback(fact)]
+        concluded = {rule.conclusions[fact] for rule in model.concluding[fact]}
+        said = {}
+        for value in filter(concluded.__contains__, model.facts[fact].options):
+            saying = [self._rules[rule] for rule in rules if rule.conclusions[fact] == value]
+            earlier = [self._test(Said(fact, value), True)] if continues else []
+            said[value] = self._said[Said(fact, value)] = self._any(saying + earlier)
+
+        values: list[Value] = [value for value in said if value != model.fallback(fact)]
         for value, says in said.items():
-            if value in self._values[fact]:
+            if value in values:
                 undisputed = [~other for other in said.values() if other != says]
                 self._conclude(("is", fact, value), [[says, *undisputed]])
         if fact in model.derived and True in said:
+            # A derived flag is unknown where a rule might raise it, or where its rules disagree.
+            doubts = [self._fires(rule, False) for rule in rules if rule.conclusions[fact]]
+            doubts += [[self._test(Said(fact, True), False)]] if continues else []
             unsaid = [~says for says in said.values()]
-            doubts = [
-                [*self._fires(rule, False), *unsaid] for rule in rules if rule.conclusions[fact]
-            ]
             disputes = [list(said.values())] if False in said else []
-            self._conclude(("is", fact, None), doubts + disputes)
-            self._values[fact].append(None)
+            self._conclude(("is", fact, None), [doubt + unsaid for doubt in doubts] + disputes)
+            values.append(None)
+        self._values[fact] = values
 
     def _fires(self, rule: Rule, surely: bool) -> list[_Literal]:
-        stronger = [~self._holds(other, True) for other in self._model.overriding[rule.id]]
-        return [self._holds(rule, surely), *stronger]
-
-    def _holds(self, rule: Rule, surely: bool) -> _Literal:
-        return self._test(rule, surely) if rule.timing else self._true(rule.condition, surely)
+        holds = self._test(rule, surely) if rule.timing else self._true(rule.condition, surely)
+        stronger = tuple(self._model.overriding[rule.id])
+        return [holds, ~self._test(Overridden(stronger), True)] if stronger else [holds]
 
     def _true(self, condition: Condition, surely: bool) -> _Literal:
         if not self._is_chained(condition):

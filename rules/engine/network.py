@@ -9,6 +9,7 @@ import collections.abc
 import logging
 import threading
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 
@@ -28,6 +29,18 @@ def _import_experta() -> Any:
 
 
 experta = _import_experta()
+
+# experta tries a new fact against each class, and then against each pattern of its class. Spreading
+# the atoms over a few classes halves that work.
+_FACT_CLASSES = [type(f"Atom{number}", (experta.Fact,), {}) for number in range(5)]
+
+
+def _fact(number: int) -> Any:
+    return _FACT_CLASSES[number % len(_FACT_CLASSES)](atom=number)
+
+
+# experta keeps something of every pattern object for ever, so all networks share the same ones.
+_pattern = cache(_fact)
 
 
 class Clause(NamedTuple):
@@ -51,7 +64,7 @@ class Network:
 
     def derive(self, given: Iterable[Hashable]) -> set[Hashable]:
         """Every atom that follows from the given ones."""
-        facts = [self._fact(atom) for atom in given if atom in self._numbers]
+        facts = [_fact(self._numbers[atom]) for atom in given if atom in self._numbers]
         with self._lock:
             # An engine that was interrupted keeps its activations past a reset, so is not put back.
             engine, self._engine = self._engine or self._build(), None
@@ -63,9 +76,6 @@ class Network:
             }
             self._engine = engine
         return derived
-
-    def _fact(self, atom: Hashable) -> Any:
-        return experta.Fact(atom=self._numbers[atom])
 
     def _build(self) -> Any:
         # At equal salience a rule can fire after its NOT became false, so each has its own.
@@ -82,8 +92,11 @@ class Network:
         return Engine()
 
     def _rule(self, clause: Clause, salience: int) -> Any:
-        def conclude(engine: Any) -> None:
-            engine.declare(self._fact(clause.head))
+        head = self._numbers[clause.head]
 
-        absent = (experta.NOT(self._fact(atom)) for atom in clause.absent)
-        return experta.Rule(*map(self._fact, clause.present), *absent, salience=salience)(conclude)
+        def conclude(engine: Any) -> None:
+            engine.declare(_fact(head))
+
+        present = (_pattern(self._numbers[atom]) for atom in clause.present)
+        absent = (experta.NOT(_pattern(self._numbers[atom])) for atom in clause.absent)
+        return experta.Rule(*present, *absent, salience=salience)(conclude)

@@ -1,15 +1,16 @@
 """The order in which a file's facts are settled. It never depends on the order of the rules."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from typing import NamedTuple
 
 from sinterwise.rules.engine.expressions import names_in
 from sinterwise.rules.engine.model import FileModel, Rule
 from sinterwise.rules.engine.problems import Problem, Problems, RuleErrors
 
 BLOCK_RULES = 6
-"""The patterns that a cache must learn double with each rule, so it takes about this many."""
+"""The patterns that a cache must learn double with each rule, so a block takes only this many."""
 
 
 def needs(model: FileModel, rule: Rule) -> frozenset[str]:
@@ -57,19 +58,34 @@ def _sorted(before: Mapping[str, list[str]], describe: Callable[[list[str]], Pro
         raise RuleErrors([describe(error.args[1])]) from None
 
 
-def blocks(model: FileModel, facts: list[str]) -> list[list[str]]:
-    """Cuts the ordered facts into runs, each settled by one network behind one cache."""
-    runs: list[list[str]] = []
-    rules: set[Rule] = set()
+class Share(NamedTuple):
+    """Rules that conclude one fact: all of them, or as many as a block takes."""
+
+    fact: str
+    rules: list[Rule]
+    continues: bool
+    """Whether the block before holds more of them."""
+
+
+def blocks(model: FileModel, facts: Iterable[str]) -> list[list[Share]]:
+    """Cuts the rules of the ordered facts into runs, each with its own network and cache."""
+    runs: list[list[Share]] = []
     for fact in facts:
-        if not (deciding := model.deciding(fact)):
-            continue
-        # A timer is advanced before its block runs, so what it reads must be settled by then.
-        timed = {name for rule in deciding if rule.timing for name in needs(model, rule)}
-        grown = rules.union(deciding)
-        if not runs or len(grown) > max(BLOCK_RULES, len(rules)) or timed.intersection(runs[-1]):
-            runs.append([])
-            grown = set(deciding)
-        runs[-1].append(fact)
-        rules = grown
+        concluding = model.concluding[fact]
+        for start in range(0, len(concluding), BLOCK_RULES):
+            share = Share(fact, concluding[start : start + BLOCK_RULES], continues=start > 0)
+            if not runs or not _fits(model, share, runs[-1]):
+                runs.append([])
+            runs[-1].append(share)
     return runs
+
+
+def _fits(model: FileModel, share: Share, run: list[Share]) -> bool:
+    # Timers and overriding rules are worked out before a block runs, from settled facts.
+    early = [rule for rule in share.rules if rule.timing]
+    early += [other for rule in share.rules for other in model.overriding[rule.id]]
+    return (
+        not share.continues
+        and len({rule for it in (*run, share) for rule in it.rules}) <= BLOCK_RULES
+        and not any(it.fact in needs(model, rule) for rule in early for it in run)
+    )

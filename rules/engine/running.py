@@ -11,10 +11,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sinterwise.rules.engine import ordering
-from sinterwise.rules.engine.clauses import Block, Settled, Test
+from sinterwise.rules.engine.clauses import Block, Overridden, Said, Settled, Test
 from sinterwise.rules.engine.codegen import Function, evaluator
 from sinterwise.rules.engine.cuts import comparisons, flips
-from sinterwise.rules.engine.expressions import Number, names_in
+from sinterwise.rules.engine.expressions import Condition, Number, names_in
 from sinterwise.rules.engine.model import FileModel, Rule
 from sinterwise.rules.engine.timers import NO_TIMERS, Timer, Timers
 from sinterwise.rules.engine.variables import Value
@@ -72,9 +72,13 @@ class RuleFile:
             ]
             for rule in model.rules
         }
-        self._blocks = [Block(model, facts) for facts in ordering.blocks(model, [*self.depths])]
-        self._caches = [lru_cache(CACHED_PATTERNS)(block.settle) for block in self._blocks]
-        self._plan_for: Callable[..., _Plan] = self._generate()
+        writer = _Writer(model)
+        self._caches = []
+        for shares in ordering.blocks(model, self.depths):
+            block = Block(model, shares)
+            self._caches.append(lru_cache(CACHED_PATTERNS)(block.settle))
+            writer.add(block, self._caches[-1])
+        self._plan_for = writer.finish(lru_cache(CACHED_PATTERNS)(self._plan))
 
     def run(
         self, values: Mapping[str, Value], timers: Timers = NO_TIMERS, now_ms: int = 0
@@ -113,27 +117,6 @@ class RuleFile:
         needs = ordering.needs(self.model, rule)
         return max((self.depths[fact] + 1 for fact in needs), default=0), rule.id
 
-    def _generate(self) -> Callable[..., _Plan]:
-        model = self.model
-        function = Function(model.scope.variables, "timers", "running", "now_ms")
-        needed = {name for rule in model.rules for name in ordering.needs(model, rule)}
-        for fact in sorted(needed):
-            if not model.concluding[fact]:
-                function.assign(function.refer(model.fallback(fact)), variable=fact)
-        results: dict[Test, str] = {}
-        settled = []
-        for block, cache in zip(self._blocks, self._caches, strict=True):
-            for test in block.tests:
-                if test not in results:
-                    results[test] = _write_test(function, test)
-            arguments = ", ".join(results[test] for test in block.tests)
-            settled.append(function.assign(f"{function.refer(cache)}({arguments})"))
-            for fact in block.facts:
-                if fact in needed:
-                    function.assign(f"{settled[-1]}.facts[{function.refer(fact)}]", variable=fact)
-        plan = function.refer(lru_cache(CACHED_PATTERNS)(self._plan))
-        return function.compile(f"{plan}({', '.join(settled)})")
-
     def _plan(self, *blocks: Settled) -> _Plan:
         facts = dict(self.fallbacks)
         fired: set[Rule] = set()
@@ -149,18 +132,51 @@ class RuleFile:
         return _Plan(outcome, tuple(formulas.items()))
 
 
-def _write_test(function: Function, test: Test) -> str:
-    if not isinstance(test, Rule):
-        return function.assign(function.condition(test))
-    assert test.timing
-    timer = Timer.of(test)
-    holds = function.assign(function.condition(test.condition))
-    until = function.condition(test.timing.until) if test.timing.until else "True"
-    function.add(
-        f"if {holds} or {function.refer(timer.on)} in timers: {holds} = "
-        f"{function.refer(timer.advance)}({holds}, {until}, timers, running, now_ms)"
-    )
-    return holds
+class _Writer:
+    """Writes the function that works out each block's tests in turn, and asks its cache."""
+
+    def __init__(self, model: FileModel) -> None:
+        self._function = function = Function(model.scope.variables, "timers", "running", "now_ms")
+        self._needed = {name for rule in model.rules for name in ordering.needs(model, rule)}
+        self._results: dict[Test, str] = {}
+        self._settled: list[str] = []
+        for fact in sorted(self._needed):
+            if not model.concluding[fact]:
+                function.assign(function.refer(model.fallback(fact)), variable=fact)
+
+    def add(self, block: Block, cache: Callable[..., Settled]) -> None:
+        function = self._function
+        arguments = ", ".join(map(self._result, block.tests))
+        self._settled.append(settled := function.assign(f"{function.refer(cache)}({arguments})"))
+        for fact in filter(self._needed.__contains__, block.facts):
+            function.assign(f"{settled}.facts[{function.refer(fact)}]", variable=fact)
+
+    def finish(self, plan: Callable[..., _Plan]) -> Callable[..., _Plan]:
+        return self._function.compile(f"{self._function.refer(plan)}({', '.join(self._settled)})")
+
+    def _result(self, test: Test) -> str:
+        if isinstance(test, Said):
+            return f"{self._settled[-1]}.said[{self._function.refer(test)}]"
+        if test not in self._results:
+            self._results[test] = self._write(test)
+        return self._results[test]
+
+    def _write(self, test: Condition | Rule | Overridden) -> str:
+        function = self._function
+        if isinstance(test, Overridden):
+            holding = (self._result(rule if rule.timing else rule.condition) for rule in test.by)
+            return function.assign(" or ".join([*holding, "False"]))
+        if not isinstance(test, Rule):
+            return function.assign(function.condition(test))
+        assert test.timing
+        timer = Timer.of(test)
+        holds = function.assign(function.condition(test.condition))
+        until = function.condition(test.timing.until) if test.timing.until else "True"
+        function.add(
+            f"if {holds} or {function.refer(timer.on)} in timers: {holds} = "
+            f"{function.refer(timer.advance)}({holds}, {until}, timers, running, now_ms)"
+        )
+        return holds
 
 
 def _agreed(first: _Formula, second: _Formula) -> _Formula:

@@ -172,7 +172,7 @@ def random_condition(rng, readable, depth):
 def random_rules(rng, *, timed=True):
     rules, readable = [], {FLAG: (), CHOICE: MODES}
     for at, fact in enumerate(FACTS):
-        for _ in range(rng.choice((0, 1, 2, 3))):
+        for _ in range(rng.choice((0, 1, 1, 2, 2, 3, 3, 8))):
             facts = [fact, *rng.sample(FACTS[at:], rng.random() < 0.2)]
             then = {name: random_conclusion(rng, name) for name in facts}
             rule = Rule(f"r{len(rules)}", random_condition(rng, readable, 2), then)

@@ -66,7 +66,9 @@ def scenes(**given):
 
 
 def test_the_chain_of_fired_rules():
-    lines = [line for scene in scenes(temp=90, level=3) for line in fired_chain(scene)]
+    lines = [
+        line for scene in scenes(temp=90, level=3, lid_open=False) for line in fired_chain(scene)
+    ]
     assert lines[:4] == [
         "guards.yaml: no rule fired",
         "state.yaml:",
@@ -115,11 +117,28 @@ def test_a_moved_threshold_differs_in_one_region():
     assert list(edits(old, new)) == ["thresholds.yaml: high was 95, and is now 97"]
     (difference,) = differences(old, new, seconds=600)
     assert difference.change == "state was too_hot, and is now ready"
-    assert set(difference.details[0].removeprefix("where ").split(" and ")) == {
-        "temp > high (95)",
-        "temp <= high (97)",
-    }
-    assert difference.details[1] == "for example with temp = 96"
+    assert difference.details == (
+        "where high (95) < temp <= high (97)",
+        "for example with temp = 96",
+    )
+
+
+def test_a_change_is_shown_where_it_starts():
+    old, new = (
+        kettle(advice=rules(f"a | level > {limit} | full", "b | full and state = ready | pour"))
+        for limit in (1, 2)
+    )
+    assert [difference.change for difference in differences(old, new, seconds=600)] == [
+        "full was true, and is now false",
+        "through these, pour can change too",
+    ]
+
+
+def test_a_change_that_shows_only_with_a_missing_reading():
+    old = kettle(advice=rules("r | level > 1 | pour"))
+    new = kettle(advice=rules("r | level > 1 or missing(level) | pour"))
+    (difference,) = differences(old, new, seconds=600)
+    assert difference.details[0] == "where missing(level)"
 
 
 def test_rules_that_are_only_reworded_do_not_differ():

@@ -20,6 +20,7 @@ from sinterwise.rules.engine.analysis.breaches import (
     needed_inputs,
 )
 from sinterwise.rules.engine.analysis.naming import misordered_thresholds, misspelt_outputs
+from sinterwise.rules.engine.analysis.regions import region_around
 from sinterwise.rules.engine.analysis.scenes import Scene, behind, describe, play, read_by, readings
 from sinterwise.rules.engine.analysis.solving import Budget, Solver, UndecidedError, Witness
 from sinterwise.rules.engine.analysis.symbolic import Formula, Layer, Unknowns, any_of
@@ -125,7 +126,7 @@ class _Prover:
         goal = z3.And(informed, z3.Not(concluded))
         while self._solver.possible(goal):
             witness, scene, example = self._confirmed(gap, goal)
-            region = self._solver.region(witness, z3.And(informed, concluded), borders)
+            region = region_around(witness, self._solver, z3.And(informed, concluded), borders)
             yield gap.problem(scene, example, region.text if region else "")
             if region is None:
                 return

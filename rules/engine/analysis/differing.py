@@ -6,15 +6,24 @@ from typing import NamedTuple
 
 import z3
 
-from sinterwise.rules.engine.analysis.scenes import behind, play, readings
+from sinterwise.rules.engine.analysis.regions import region_around
+from sinterwise.rules.engine.analysis.scenes import play, read_by, readings
 from sinterwise.rules.engine.analysis.solving import Budget, Solver, UndecidedError
-from sinterwise.rules.engine.analysis.symbolic import Layer, Unknowns, term_of
+from sinterwise.rules.engine.analysis.symbolic import (
+    Formula,
+    Layer,
+    Term,
+    Unknowns,
+    all_of,
+    term_of,
+)
 from sinterwise.rules.engine.loading import RuleBase
 from sinterwise.rules.engine.model import Rule
+from sinterwise.rules.engine.problems import listed
 from sinterwise.rules.engine.running import RuleFile
 from sinterwise.rules.engine.variables import is_missing, show
 
-MOST_REGIONS = 8
+MOST_REGIONS = 4
 """For one fact."""
 
 
@@ -60,67 +69,93 @@ def _wording(rule: Rule) -> dict[str, str]:
 
 
 def differences(old: RuleBase, new: RuleBase, *, seconds: float) -> Iterator[Difference]:
-    """Each file is compared on the same steady readings, and the same earlier conclusions."""
+    """Each change is shown where it starts: on steady readings, with the same facts to go on."""
     budget = Budget(seconds)
     for name, file in new.files.items():
-        pair = _Pair(old[name], file, budget)
-        for fact in sorted({*old[name].model.facts, *file.model.facts}):
-            yield from pair.regions(fact, is_read=fact in old.reads | new.reads)
+        yield from _Pair(old[name], file, old.reads | new.reads, budget).differences()
 
 
 class _Pair:
-    def __init__(self, old: RuleFile, new: RuleFile, budget: Budget) -> None:
-        self._files, self._name = (old, new), new.model.spec.file_name
+    """Two versions of one file."""
+
+    def __init__(self, old: RuleFile, new: RuleFile, read: frozenset[str], budget: Budget) -> None:
+        self._files, self._name, self._read_later = (old, new), new.model.spec.file_name, read
         unknowns = Unknowns()
         self._layers = [Layer(file, unknowns, {}, steady=True) for file in self._files]
         self._solver = Solver(unknowns, budget, (*old.rules, *new.rules))
+        self._shared = old.model.facts.keys() & new.model.facts.keys()
 
-    def regions(self, fact: str, *, is_read: bool) -> Iterator[Difference]:
+    def differences(self) -> Iterator[Difference]:
+        old, new = self._files
+        following = []
+        for fact in new.depths | old.depths:
+            if fact in self._shared and old.model.facts[fact].kind != new.model.facts[fact].kind:
+                yield Difference(self._name, f"{fact} is now a {new.model.facts[fact].kind}")
+                continue
+            try:
+                if self._solver.possible(self._runs, self._differs(fact)):
+                    found = list(islice(self._regions(fact), MOST_REGIONS + 1))
+                    if len(found) > MOST_REGIONS:
+                        found[-1] = Difference(self._name, f"{fact} differs in further regions too")
+                    following += [] if found else [fact]
+                    yield from found
+            except UndecidedError:
+                yield Difference(self._name, f"undecided: {fact} may differ")
+        if following:
+            yield Difference(self._name, f"through these, {listed(following)} can change too")
+
+    @property
+    def _runs(self) -> Formula:
+        return z3.Not(self._layers[1].skipped)
+
+    def _otherwise(self, fact: str) -> bool | None:
         """Unless a later file reads it, a derived flag that is not raised counts as false."""
-        models = [file.model for file in self._files]
-        variables = [model.facts[fact] for model in models if fact in model.facts]
-        kinds = {variable.kind for variable in variables}
-        if len(kinds) > 1:
-            yield Difference(self._name, f"{fact} is now a {variables[1].kind}")
-            return
-        derived = any(fact in model.derived for model in models)
-        otherwise = False if kinds == {"flag"} and derived and not is_read else None
-        try:
-            found = self._regions(fact, otherwise)
-            yield from islice(found, MOST_REGIONS)
-            if next(found, None):
-                yield Difference(self._name, f"{fact} differs in further regions too")
-        except UndecidedError:
-            yield Difference(self._name, f"undecided: {fact} may differ elsewhere")
+        derived = (it.model.facts[fact] for it in self._files if fact in it.model.derived)
+        is_flag = any(variable.kind == "flag" for variable in derived)
+        return False if is_flag and fact not in self._read_later else None
 
-    def _regions(self, fact: str, otherwise: bool | None) -> Iterator[Difference]:
-        before, after = (
-            term_of(otherwise).unless(term.known, term)
-            for layer in self._layers
-            for term in [layer.terms[fact] if fact in layer.model.facts else term_of(None)]
-        )
-        if before.value.eq(after.value) and before.known.eq(after.known):
-            return
-        names = set().union(*(behind([file], [fact]) for file in self._files))
-        borders = [
-            (layer, rule.condition)
-            for layer in self._layers
-            for name in sorted(names & layer.model.facts.keys())
-            for rule in layer.model.deciding(name)
-        ]
-        runs, differs = z3.Not(self._layers[1].skipped), z3.Not(before.same(after))
-        goal = z3.And(runs, differs)
-        while witness := self._solver.example(goal, names):
-            values = (play([file], witness.given)[0].values.get(fact) for file in self._files)
-            was, now = (otherwise if is_missing(value) else value for value in values)
+    def _term(self, layer: Layer, fact: str) -> Term:
+        term = layer.terms[fact] if fact in layer.model.facts else term_of(None)
+        return term_of(self._otherwise(fact)).unless(term.known, term)
+
+    def _differs(self, fact: str) -> Formula:
+        before, after = (self._term(layer, fact) for layer in self._layers)
+        return z3.Not(before.same(after))
+
+    def _deciding(self, layer: Layer, fact: str) -> Iterator[Rule]:
+        """With the rules behind each fact that the other version does not have."""
+        rules = layer.model.deciding(fact) if fact in layer.model.facts else []
+        yield from rules
+        for name in sorted(read_by(rules) & layer.model.facts.keys() - self._shared):
+            yield from self._deciding(layer, name)
+
+    def _regions(self, fact: str) -> Iterator[Difference]:
+        old, new = self._layers
+        rules = [(layer, rule) for layer in self._layers for rule in self._deciding(layer, fact)]
+        terms = {it: layer.term(it) for layer, rule in rules for it in sorted(read_by([rule]))}
+        agreed = (old.term(it).same(new.term(it)) for it in terms if it in self._shared)
+        premise = z3.And(self._runs, *agreed)
+        # Missing readings split each region into many, so they are shown only as a last resort.
+        informed = z3.And(premise, *(term.known for term in terms.values()))
+        if self._solver.possible(informed, self._differs(fact)):
+            premise = informed
+        goal = z3.And(premise, self._differs(fact))
+        while witness := self._solver.example(goal, terms):
+            before, after = (play([file], witness.given)[0].values for file in self._files)
+            was, now = (
+                self._otherwise(fact) if is_missing(it.get(fact)) else it[fact]
+                for it in (before, after)
+            )
             if was == now:
                 raise UndecidedError
-            change = differs
+            change = self._differs(fact)
             if not isinstance(was, float) and not isinstance(now, float):
-                change = z3.And(before.same(term_of(was)), after.same(term_of(now)))
-            region = self._solver.region(witness, z3.And(runs, z3.Not(change)), borders)
+                ends = zip(self._layers, (was, now), strict=True)
+                change = all_of(self._term(layer, fact).same(term_of(it)) for layer, it in ends)
+            borders = ((layer, rule.condition) for layer, rule in rules)
+            region = region_around(witness, self._solver, z3.And(premise, z3.Not(change)), borders)
             where = (f"where {region.text}",) if region else ()
-            example = f"for example with {readings(witness.given, witness.given)}"
+            example = f"for example with {readings({**before, **after}, terms)}"
             text = f"{fact} was {show(was)}, and is now {show(now)}"
             yield Difference(self._name, text, (*where, example))
             if region is None:

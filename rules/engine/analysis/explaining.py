@@ -7,6 +7,7 @@ from sinterwise.rules.engine.analysis.breaches import said
 from sinterwise.rules.engine.analysis.scenes import Scene, readings
 from sinterwise.rules.engine.expressions import And, Condition, Constant, Not, Or, names_in, walk
 from sinterwise.rules.engine.model import Rule
+from sinterwise.rules.engine.problems import listed
 from sinterwise.rules.engine.variables import is_missing, show
 
 _TRUTHS = {True: "true", False: "false", None: "unknown"}
@@ -24,6 +25,10 @@ def fired_chain(scene: Scene) -> Iterator[str]:
         yield f"    when {_with_values(scene, rule.condition)}"
         yield f"    then {_conclusions(scene, rule)}"
         yield f"    because {rule.because}"
+    undecided = [rule for rule in scene.model.rules if scene.evaluate(rule.condition) is None]
+    inputs = names_in(*(rule.condition for rule in undecided)) - scene.model.facts.keys()
+    if lacking := sorted(name for name in inputs if is_missing(scene.values.get(name))):
+        yield f"  other rules cannot tell without {listed(lacking, 'or')}"
     for fact in spec.complete:
         yield f"  so {readings(scene.values, [fact])}"
 

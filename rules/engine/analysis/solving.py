@@ -9,32 +9,22 @@ import z3
 
 from sinterwise.rules.engine.analysis.symbolic import (
     Formula,
-    Layer,
     Term,
     Unknowns,
-    all_of,
     exactly,
     term_of,
 )
 from sinterwise.rules.engine.cuts import comparisons, flips
-from sinterwise.rules.engine.expressions import (
-    Comparison,
-    Condition,
-    Constant,
-    Is,
-    Missing,
-    Number,
-    names_in,
-    walk,
-)
+from sinterwise.rules.engine.expressions import names_in
 from sinterwise.rules.engine.model import Rule
-from sinterwise.rules.engine.variables import Value, Variable, show
+from sinterwise.rules.engine.variables import Value, Variable
 
 QUESTIONS_IN_BUDGET = 4
 """One hard question may take only this part of the time, so that the others are still asked."""
 
-_OPPOSITES = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
-_MOST_BORDERS = 40
+_LARGEST = Fraction(10**300)
+_FEW = 40
+"""Up to this many formulas are dropped one by one. Of more, z3 first picks its own few."""
 
 
 class UndecidedError(Exception):
@@ -62,10 +52,18 @@ class Witness(NamedTuple):
     def meets(self, formula: Formula) -> bool:
         return bool(z3.is_true(self.solution.eval(formula, model_completion=True)))
 
+    def number(self, formula: Formula) -> float:
+        value = self.solution.eval(formula, model_completion=True)
+        if z3.is_algebraic_value(value):
+            value = value.approx(20)
+        if not z3.is_rational_value(value):  # z3 leaves a division by zero as it is.
+            return 0.0
+        return float(max(-_LARGEST, min(value.as_fraction(), _LARGEST)))
 
-class Region(NamedTuple):
-    text: str
-    formula: Formula
+    def value(self, variable: Variable, term: Term) -> Value:
+        if variable.kind == "number":
+            return self.number(term.value)
+        return next(it for it in variable.options if self.meets(term.same(term_of(it))))
 
 
 class Solver:
@@ -95,7 +93,7 @@ class Solver:
             return None
         witness = Witness({}, frozenset(), self._solver.model())
         given = {
-            name: _value(variable, witness, term)
+            name: witness.value(variable, term)
             for name, (variable, term) in self._unknowns.inputs.items()
             if witness.meets(term.known)
         }
@@ -127,7 +125,7 @@ class Solver:
         witness = self.solution(*chosen)
         for name, (variable, term) in inputs:
             if witness and variable.kind == "number" and name in witness.given:
-                for number in self._round_numbers(name, _number(witness, term.value)):
+                for number in self._round_numbers(name, witness.number(term.value)):
                     if self.possible(*chosen, wish := term.value == exactly(number)):
                         chosen.append(wish)
                         witness = witness._replace(solution=self._solver.model())
@@ -137,7 +135,7 @@ class Solver:
     def least(self, formulas: Sequence[Formula], *fixed: Formula) -> list[int]:
         """Which of the formulas, that cannot all be met with `fixed`, are needed for that."""
         kept = list(range(len(formulas)))
-        if len(kept) > _MOST_BORDERS and not self.possible(*fixed, *formulas):
+        if len(kept) > _FEW and not self.possible(*fixed, *formulas):
             core = {formula.get_id() for formula in self._solver.unsat_core()}
             kept = [index for index in kept if formulas[index].get_id() in core]
         for index in kept[:]:
@@ -145,85 +143,9 @@ class Solver:
                 kept.remove(index)
         return kept
 
-    def region(
-        self,
-        witness: Witness,
-        outside: Formula,
-        conditions: Iterable[tuple[Layer, Condition]],
-    ) -> Region | None:
-        """A wide region around the witness, drawn with the conditions' own comparisons, in which
-        `outside` is never met. None if they can draw none."""
-        sides = {
-            side.formula.get_id(): (_distance(witness, layer, atom), side, sorted(names_in(atom)))
-            for layer, condition in conditions
-            for atom in walk(condition)
-            if isinstance(atom, Comparison | Is | Missing)
-            for side in _sides(witness, layer, atom)
-        }
-        # Dropping the nearest borders first leaves the widest region.
-        ranked = sorted(sides.values(), key=lambda item: (item[0], item[1].text))
-        formulas = [side.formula for _, side, _ in ranked]
-        if self.possible(outside, *formulas):
-            return None
-        kept = sorted((ranked[it] for it in self.least(formulas, outside)), key=lambda it: it[2])
-        text = " and ".join(side.text for _, side, _ in kept) or "the readings are anything"
-        return Region(text, all_of(side.formula for _, side, _ in kept))
-
     def _round_numbers(self, name: str, found: float) -> Iterator[float]:
         cuts = sorted(self._cuts.get(name, ()), key=lambda cut: (abs(cut - found), cut))[:2]
         for step in (1, 0.5, 0.1, 0):
             for cut in cuts:
                 yield from (round(cut + step, 9), round(cut - step, 9))
         yield from (round(found, digits) for digits in range(7))
-
-
-def _sides(witness: Witness, layer: Layer, atom: Comparison | Is | Missing) -> Iterator[Region]:
-    """What the witness says of one comparison."""
-    true, false = layer.truth(atom)
-    holds = witness.meets(true)
-    if not holds and not witness.meets(false):
-        for name in names_in(atom):
-            if not witness.meets(layer.term(name).known):
-                yield from _sides(witness, layer, Missing(name))
-        return
-    match atom:
-        case Comparison(relation, (left, right)):
-            sign = relation if holds else _OPPOSITES[relation]
-            if not names_in(left):
-                left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
-            text = f"{_with_value(left)} {sign.replace('==', '=')} {_with_value(right)}"
-        case Is(name, bool(value)):
-            text = name if value == holds else f"not {name}"
-        case Is(name, value):
-            text = f"{name} {'=' if holds else '!='} {value}"
-        case Missing(name):
-            text = f"missing({name})" if holds else f"not missing({name})"
-    yield Region(text, true if holds else false)
-
-
-def _with_value(number: Number) -> str:
-    if isinstance(number, Constant) and number.thresholds:
-        return f"{number.text} ({show(number.value)})"
-    return number.text
-
-
-def _distance(witness: Witness, layer: Layer, atom: Condition) -> float:
-    if not isinstance(atom, Comparison):
-        return -1
-    left, right = map(layer.number, atom.parts)
-    return abs(_number(witness, left.value - right.value))
-
-
-def _number(witness: Witness, formula: Formula) -> float:
-    value = witness.solution.eval(formula, model_completion=True)
-    if z3.is_algebraic_value(value):
-        value = value.approx(20)
-    if not z3.is_rational_value(value):  # z3 leaves a division by zero as it is.
-        return 0.0
-    return float(max(-Fraction(10**300), min(value.as_fraction(), Fraction(10**300))))
-
-
-def _value(variable: Variable, witness: Witness, term: Term) -> Value:
-    if variable.kind == "number":
-        return _number(witness, term.value)
-    return next(it for it in variable.options if witness.meets(term.same(term_of(it))))
