@@ -1,7 +1,14 @@
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from sinterwise.server.access import Access
+    from sinterwise.server.running import Server
 
 
 def command(
@@ -37,46 +44,73 @@ def command(
 
     An address that other machines can reach needs TLS, and a token or client certificates.
     """
-    from contextlib import ExitStack
-
-    from sinterwise.cli.console import open_folder, say
     from sinterwise.errors import InputError
-    from sinterwise.server.access import WEB_ADDRESS, Access, Address, read_token
+    from sinterwise.server.access import Access, read_token
     from sinterwise.server.process import dedicate_process, wait_for_stop
 
     if no_web and web:
         raise InputError("give either --web or --no-web")
     access = Access(tls_cert, tls_key, client_ca, read_token(token_file))
-    address, metrics_address = Address.parse(listen), Address.parse(metrics) if metrics else None
-    for wanted in filter(None, (address, metrics_address, web and Address.parse(web))):
-        access.check(wanted)
+    with (
+        dedicate_process(),
+        started(
+            directories,
+            listen,
+            web,
+            no_web=no_web,
+            web_names=web_name or (),
+            metrics=metrics,
+            access=access,
+        ),
+    ):
+        wait_for_stop()
+
+
+@contextmanager
+def started(
+    directories: Sequence[Path],
+    listen: str,
+    web: str | None,
+    *,
+    no_web: bool = False,
+    web_names: Sequence[str] = (),
+    metrics: str | None = None,
+    access: "Access | None" = None,
+) -> Iterator["Server"]:
+    """Start the server and the page, and print their addresses."""
+    from sinterwise.cli.console import open_folder, say
+    from sinterwise.errors import InputError
+    from sinterwise.server.access import WEB_ADDRESS, Access, Address
+
+    access = access or Access()
+    for wanted in filter(None, (listen, web, metrics)):
+        access.check(Address.parse(wanted))
 
     from sinterwise.server.running import serving
     from sinterwise.web.launch import serving_page
 
     for directory in directories:
         open_folder(directory)
-    with dedicate_process(), ExitStack() as stack:
+    address, metrics_address = Address.parse(listen), Address.parse(metrics) if metrics else None
+    with ExitStack() as stack:
 
         def page(at: object) -> str:
-            return stack.enter_context(
-                serving_page(directories, str(at), access, names=web_name or ())
-            )
+            return stack.enter_context(serving_page(directories, str(at), access, names=web_names))
 
         server = stack.enter_context(
             serving(directories, address, access, metrics_address=metrics_address)
         )
-        lines = [f"gRPC: {server.address}"]
-        if not no_web:
-            try:
-                lines.append(f"Page: {page(web or WEB_ADDRESS)}")
-            except InputError:
-                if web:
-                    raise
-                lines.append(f"Page: {page(WEB_ADDRESS._replace(port=0))} ({WEB_ADDRESS} is taken)")
-        if server.metrics_address:
-            scheme = "https" if tls_cert else "http"
-            lines.append(f"Metrics: {scheme}://{server.metrics_address}/metrics")
         names = ", ".join(served.name for served in server.strands if served.serving)
-        say("\n".join((f"Serving {names}. Ctrl-C stops.", *lines)))
-        wait_for_stop()
+        lines = [f"Serving {names}. Ctrl-C stops.", f"gRPC: {server.address}"]
+        try:
+            lines += [] if no_web else [f"Page: {page(web or WEB_ADDRESS)}"]
+        except InputError:
+            if web:
+                raise
+            lines.append(f"Page: {page(WEB_ADDRESS._replace(port=0))} ({WEB_ADDRESS} is taken)")
+        if server.metrics_address:
+            scheme = "https" if access.certificate else "http"
+            lines.append(f"Metrics: {scheme}://{server.metrics_address}/metrics")
+        gc.freeze()  # A full collection would walk all that is loaded, and stall calls meanwhile.
+        say("\n".join(lines))
+        yield server

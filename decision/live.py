@@ -54,16 +54,17 @@ class LiveStrand:
     def __init__(self, folder: StrandFolder) -> None:
         """Go on from the journal, with the rules and models that last wrote to it."""
         self.folder = folder
-        with ExitStack() as stack, explained(folder.journal_path):
+        with ExitStack() as stack:
             stack.callback(_claim(folder).release)
             self._journal = stack.enter_context(JournalWriter.open(folder.journal_path, mode="rwc"))
-            self._journal.bind(folder.strand)
             last = self._journal.checkpoint_before(FOREVER)
             decider = _decider_of(folder, last)
-            self._timeline = Timeline(self._journal, decider, last)
-            if last and last[2:4] != (decider.rules.version, decider.models.version):
-                self._timeline.switch(decider)
-            self._journal.commit()
+            with explained(folder.journal_path):
+                self._journal.bind(folder.strand)
+                self._timeline = Timeline(self._journal, decider, last)
+                if last and last[2:4] != (decider.rules.version, decider.models.version):
+                    self._timeline.switch(decider)
+                self._journal.commit()
             self._held = stack.pop_all()
         self._recorder = Recorder(self._journal, self._timeline)
         self._committed = self._timeline.marks

@@ -11,7 +11,7 @@ import numpy as np
 
 from sinterwise.decision.answer import Decision
 from sinterwise.decision.journal import damaged
-from sinterwise.decision.journal_records import merge_parts
+from sinterwise.decision.journal_records import DAMAGE, merge_parts
 from sinterwise.decision.journal_writer import Checkpoint, JournalWriter
 from sinterwise.decision.packing import pack, unpack
 from sinterwise.decision.step import Decider, Memory, feed, report_lab
@@ -146,6 +146,6 @@ class Timeline:
     def _restored(self, checkpoint: Checkpoint, decider: Decider) -> Mark:
         try:
             memory = unpack(checkpoint.memory, Memory)
-        except (ValueError, ExceptionGroup) as error:
+        except (ValueError, *DAMAGE) as error:
             raise damaged(self._journal.path, f"a checkpoint does not load: {error}") from None
         return Mark(decider.resume(memory), decider, checkpoint.lab_number, 0)

@@ -1,6 +1,5 @@
 """Settings for a process that does nothing but serve: its log, its signals and its interpreter."""
 
-import gc
 import json
 import logging
 import signal
@@ -46,6 +45,5 @@ def dedicate_process() -> Iterator[None]:
 
 
 def wait_for_stop() -> None:
-    gc.freeze()  # A full collection would walk all that was loaded, and stall calls for 50 ms.
     while True:
         time.sleep(3600)  # Unlike a wait on a lock, Ctrl-C interrupts this on Windows too.
