@@ -8,9 +8,9 @@ from typing import NamedTuple, cast
 
 from sinterwise.arrays import Floats
 from sinterwise.decision.answer import Action, Alert, Forecast, State
-from sinterwise.decision.course import LONG_AGO_MIN, Course, Track, Tracker
+from sinterwise.decision.course import DAY_MIN, Course, Track, Tracker
 from sinterwise.decision.moves import DIRECTIONS, Mover, diagnosis
-from sinterwise.decision.observing import present_variables
+from sinterwise.decision.observing import GAP_PERIODS, present_variables
 from sinterwise.decision.situation import Situation
 from sinterwise.plant.intake import NEVER
 from sinterwise.plant.strand import Strand
@@ -24,9 +24,6 @@ ALERT, DIAGNOSIS = "alert_", "diagnosis_"
 
 FORECAST_S = 900
 """The rules read the forecast whose horizon is nearest to this."""
-
-GAP_MS = 1_800_000
-"""With no row for this long, or for three periods if that is longer, the timers start afresh."""
 
 _NO_RULE = "No rule in advice.yaml opens it for these readings."
 _MOVES = tuple(f"move_{control}" for control in CONTROLS)
@@ -42,7 +39,7 @@ def rule_file(strand: Strand) -> FileSpec:
         return Variable(name, meaning, unit=unit, low=0, high=high)
 
     def minutes(name: str, meaning: str) -> Variable:
-        return number(name, "min", f"{meaning}, up to a day", LONG_AGO_MIN)
+        return number(name, "min", f"{meaning}, up to a day", DAY_MIN)
 
     ahead = "in the forecast nearest to 15 minutes"
     states = tuple(state.value for state in State)
@@ -112,7 +109,7 @@ class AdviceStage:
         controls = strand.controls.resolve(strand.columns)
         self._tracker, self._mover = Tracker(strand, controls), Mover(controls)
         self._file, self._geometry = rules["advice"], strand.geometry
-        self._gap_ms = max(GAP_MS, 3000 * strand.period_s)
+        self._gap_ms = GAP_PERIODS * strand.period_s * 1000
 
     def resume(self, old: AdviceMemory | None) -> AdviceMemory:
         if old:
@@ -134,8 +131,8 @@ class AdviceStage:
         facts["settling_box"] = self._geometry.to_box(course.settling_m)
         facts["pending_m"] = course.pending_m
         facts["watched_min"], facts["since_move_min"] = course.watched_min, course.since_move_min
-        facts["since_earlier_advice_min"] = min((now_ms - earlier_ms) / 60_000, LONG_AGO_MIN)
-        facts["since_later_advice_min"] = min((now_ms - later_ms) / 60_000, LONG_AGO_MIN)
+        facts["since_earlier_advice_min"] = min((now_ms - earlier_ms) / 60_000, DAY_MIN)
+        facts["since_later_advice_min"] = min((now_ms - later_ms) / 60_000, DAY_MIN)
         if forecast:
             self._add_forecast(facts, forecast)
         said, fired, timers = self._file.run(facts, timers, now_ms)

@@ -116,7 +116,7 @@ def _reach(tracked: Floats, bounds: Floats, steps: Floats) -> int:
                 least = least_share * value if np.isnan(most) else min(least_share * value, most)
             if np.isnan(most):
                 most = max(most_share * value, least)
-            usual = tracked[i, AVERAGE]
+            usual = tracked[i, AVERAGE] or value
             down = value - usual * (1 - leeway) if np.isnan(low) else lowest - low
             up = usual * (1 + leeway) - value if np.isnan(high) else high - highest
             down, up = min(down, lowest, value / 2), min(up, possible - highest)

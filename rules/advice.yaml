@@ -28,8 +28,9 @@ rules:
 
   - id: settling-late
     when: >-
-      settling_box > btp_high
-      or (watched_min >= advice_warm_up and settling_box > btp_high - move_margin * (btp_high - btp_low))
+      settling_box > btp_high or (not_burnt_through and pending_m > -noticeable_move)
+      or (watched_min >= advice_warm_up
+          and settling_box > btp_high - move_margin * (btp_high - btp_low))
     until: settling_box < btp_high - move_release * (btp_high - btp_low) or missing(settling_box)
     then: settling_late
     because: With no further move, BTP will settle late.
@@ -37,7 +38,8 @@ rules:
   - id: settling-early
     when: >-
       settling_box < btp_low
-      or (watched_min >= advice_warm_up and settling_box < btp_low + move_margin * (btp_high - btp_low))
+      or (watched_min >= advice_warm_up
+          and settling_box < btp_low + move_margin * (btp_high - btp_low))
     until: settling_box > btp_low + move_release * (btp_high - btp_low) or missing(settling_box)
     then: settling_early
     because: With no further move, BTP will settle early.
@@ -149,10 +151,24 @@ rules:
 
   - id: move-under-way
     when: >-
-      (btp_box > btp_high and pending_m < -noticeable_move and not settling_late)
-      or (btp_box < btp_low and pending_m > noticeable_move and not settling_early)
+      (btp_box > btp_high and pending_m < -noticeable_move and not needs_earlier)
+      or (btp_box < btp_low and pending_m > noticeable_move and not needs_later)
     then: diagnosis_move_under_way
-    because: A move already made is still taking effect, and should be enough. Wait for it.
+    because: A move already made is still taking effect. Wait for it.
+
+  - id: passing
+    when: >-
+      abs(pending_m) <= noticeable_move and not hold_moves
+      and ((btp_box > btp_high and not settling_late) or (btp_box < btp_low and not settling_early))
+    then: diagnosis_passing
+    because: BTP is outside its band, but is expected to come back without a move.
+
+  - id: moves-unseen
+    when: move_speed != none and missing(speed) and watched_min >= advice_warm_up
+    then: diagnosis_moves_unseen
+    because: >-
+      The speed is not being sent, so a move cannot be allowed for. If you have made one within the
+      last half hour, wait for it.
 
   - id: out-of-room
     when: >-
@@ -205,7 +221,8 @@ rules:
   - id: alert-under-burning-ahead
     when: state = normal and chance_under_burning >= alert_chance
     for: 2 min
-    until: chance_under_burning < alert_chance / 2 or missing(chance_under_burning) or state != normal
+    until: >-
+      state != normal or chance_under_burning < alert_chance / 2 or missing(chance_under_burning)
     clear_after: alert_clear min
     then: alert_under_burning_ahead
     because: The forecast expects under-burning.
@@ -247,13 +264,40 @@ rules:
 
 invariants:
   - id: never-later-when-late
-    never: btp_box > btp_high and (move_speed = raise or move_draught = lower or move_bed_depth = raise)
+    never: >-
+      btp_box > btp_high and (move_speed = raise or move_draught = lower or move_bed_depth = raise)
     because: A late strand must not be made later.
 
   - id: never-earlier-when-early
-    never: btp_box < btp_low and (move_speed = lower or move_draught = raise or move_bed_depth = lower)
+    never: >-
+      btp_box < btp_low and (move_speed = lower or move_draught = raise or move_bed_depth = lower)
     because: An early strand must not be made earlier, even when it is also cold.
 
   - id: held-means-held
     never: hold_moves and (move_speed != none or move_draught != none or move_bed_depth != none)
     because: A diagnosis that holds the moves takes their place.
+
+examples:
+  - name: a late strand is slowed down, and gets no quality estimate
+    given: {state: under_burning, btp_box: btp_high + 0.5, settling_box: btp_high + 0.5,
+            btt_c: btt_low, since_later_advice_min: advice_hold, can_lower_speed: true}
+    expect: {move_speed: lower, move_draught: none, quality_gate: false}
+
+  - name: at the lowest speed, the draught is raised
+    given: {state: under_burning, btp_box: btp_high + 0.5, settling_box: btp_high + 0.5,
+            btt_c: btt_low, since_later_advice_min: advice_hold, can_lower_speed: false,
+            can_raise_draught: true}
+    expect: {move_speed: none, move_draught: raise}
+
+  - name: early and cold gets a diagnosis in place of a move
+    given: {state: under_burning, btp_box: btp_low - 0.5, settling_box: btp_low - 0.5,
+            btt_c: btt_low - 1, since_earlier_advice_min: advice_hold, can_raise_speed: true}
+    expect: {diagnosis_early_and_cold: true, move_speed: none}
+
+  - name: the late alert waits, and then outlasts a dip just inside the band
+    given: {state: under_burning, btp_box: btp_high + 0.5}
+    expect: {alert_late: false}
+    steps:
+      - {after: alert_delay min, expect: {alert_late: true}}
+      - {after: 1 min, given: {state: normal, btp_box: btp_high}}
+      - {after: alert_clear min, expect: {alert_late: true, quality_gate: true}}

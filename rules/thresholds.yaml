@@ -24,16 +24,16 @@ largest_btt_jump: 150     # °C, likewise.
 restart_widening: 4       # How much wider the intervals are after a stop.
 
 # When to advise a move.
-move_margin: 0.13         # of the band's width. A BTP that will settle this near an edge is moved,
-move_release: 0.2         # until it will settle this far inside.
-move_overshoot: 0.4       # A move aims past the band's middle by this share of BTP's distance from it.
-move_wait: 5              # min after anyone's move, before the next is advised.
-advice_hold: 15           # min after advice, before the opposite may be advised.
+move_margin: 0.11         # of the band's width. A BTP that will settle this near an edge is moved,
+move_release: 0.16        # until it will settle this far inside.
+move_overshoot: 0.4       # A move aims past the band's middle by this share of the way to it.
+move_wait: 10             # min after anyone's move, before the next is advised.
+advice_hold: 20           # min after advice, before the opposite may be advised.
 advice_warm_up: 10        # min of readings, before a move is advised inside the band.
 noticeable_move: 0.3      # m of BTP still to come.
 
 # Alerts.
-alert_delay: 10           # min for which a fault must last.
+alert_delay: 10           # min for which a condition must last.
 alert_clear: 10           # min for which it must be gone.
 alert_deadband_box: 0.1   # box
 alert_deadband_c: 10      # °C

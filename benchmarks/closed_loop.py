@@ -1,0 +1,69 @@
+"""The same simulated upsets with no control, under a PI controller, and following the advice.
+
+Nothing was tuned on these seeds. Each ± is a standard deviation over them.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from benchmarks import control_loop as loop
+
+TUNING = loop.Tuning(0.81, 55, 1, 1.49, 10)
+"""From `python -m benchmarks.pi_tuning`."""
+
+ALONE, PI = "No control", "PI controller"
+
+
+def scores(case, seeds, days):
+    """A row for each seed. `true_gain` is a multiple of the gain that the controller assumes."""
+    operator, models, true_gain = case
+    decider = loop.decider(models, 1 / true_gain)
+    operators = {
+        "nobody": lambda: None,
+        "pi": lambda: loop.under_pi(TUNING, 1 / true_gain),
+        "advice": lambda: loop.following_advice,
+    }
+    return np.array([loop.run(decider, operators[operator](), seed, days)[1] for seed in seeds])
+
+
+def ratio(outside, other):
+    """Of the totals, with the spread of the seeds' own ratios."""
+    return f"{outside.sum() / other.sum():.2f} ± {np.std(outside / other):.2f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="2 seeds of one day")
+    seeds, days = (range(2), 1) if parser.parse_args().quick else (range(20), 3)
+    models = loop.trained()
+    cases = {
+        ALONE: ("nobody", None, 1),
+        PI: ("pi", None, 1),
+        "Advice": ("advice", models, 1),
+        "Advice, true gains 0.5×": ("advice", models, 0.5),
+        "Advice, true gains 2×": ("advice", models, 2),
+        "Advice, before any training": ("advice", None, 1),
+    }
+    with ProcessPoolExecutor(2) as pool:
+        runs = pool.map(partial(scores, seeds=seeds, days=days), cases.values())
+        results = {name: loop.Score(*run.T) for name, run in zip(cases, runs, strict=True)}
+
+    print(
+        "| Simulated | Minutes outside the band | Over no control's | Over the PI's | Moves a day "
+        "| Output against the PI's |\n" + "| --- " * 6 + "|"
+    )
+    for name, (outside, moves, output) in results.items():
+        gained = output / results[PI].output - 1
+        print(
+            f"| {name} | {outside.mean():.1%} ± {outside.std():.1%} "
+            f"| {ratio(outside, results[ALONE].outside)} | {ratio(outside, results[PI].outside)} "
+            f"| {moves.mean():.1f} ± {moves.std():.1f} "
+            f"| {gained.mean():+.2%} ± {gained.std():.2%} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
