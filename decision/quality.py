@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sinterwise.advisors.quality.level import believed
-from sinterwise.advisors.quality.model import NO_MODEL, Advisor, Guess, QualityModel
+from sinterwise.advisors.quality.model import NO_MODEL, QualityModel
 from sinterwise.advisors.quality.tracking import QualityMemory, Target, Tracker
 from sinterwise.decision.answer import Accuracy, Driver, Quality
 from sinterwise.decision.observing import present_variables
 from sinterwise.decision.situation import Situation, input_columns
 from sinterwise.plant.lab import USUAL_TARGETS, LabResult
 from sinterwise.plant.strand import Strand
-from sinterwise.rules.engine import FileSpec, Fired, RuleBase, Value, Variable
+from sinterwise.rules.engine import FileSpec, Fired, RuleBase, Variable
 
 __all__ = ["QualityMemory", "QualityStage", "rule_file"]
 
@@ -82,31 +82,21 @@ class QualityStage:
         if not self._model.advisors:
             return memory, (), UNTRAINED
         memory, guesses = self._tracker.guess(memory, now.time_ms)
-        lasts = [_last(target) for target in memory.targets]
-
-        facts = now.facts.copy()
-        for names, guess, target, (last, last_ms) in zip(
-            self._facts, guesses, memory.targets, lasts, strict=True
+        for_ms, facts, estimates = now.time_ms + self._model.transport_ms, now.facts.copy(), []
+        for advisor, target, (value, half_width, effects, _), names in zip(
+            self._model.advisors, memory.targets, guesses, self._facts, strict=True
         ):
-            age_h = math.nan if last_ms is None else (now.time_ms - last_ms) / 3_600_000
-            values: tuple[Value, ...] = (*guess.interval, last, age_h, target.level.doubted)
-            facts.update(zip(names, values, strict=True))
-        fired = self._rules.run(facts).fired
-
-        for_ms = now.time_ms + self._model.transport_ms
-        estimates = tuple(
-            Quality(
-                advisor.name,
-                *guess.interval,
-                for_ms,
-                *last,
-                advisor.stack is None,
-                _drivers(advisor, guess),
-                _warnings(advisor.name, fired) if fired else (),
+            interval = value, value - half_width, value + half_width
+            last, last_ms = _last(target)
+            drivers = _drivers(advisor.causes, effects)
+            estimates.append(
+                Quality(advisor.name, *interval, for_ms, last, last_ms, not effects, drivers, ())
             )
-            for advisor, guess, last in zip(self._model.advisors, guesses, lasts, strict=True)
-        )
-        return memory, estimates, ""
+            age_h = math.nan if last_ms is None else (now.time_ms - last_ms) / 3_600_000
+            facts.update(zip(names, (*interval, last, age_h, target.level.doubted), strict=True))
+        if fired := self._rules.run(facts).fired:
+            estimates = [each._replace(warnings=_warnings(each.name, fired)) for each in estimates]
+        return memory, tuple(estimates), ""
 
     def accuracy(self, memory: QualityMemory) -> tuple[Accuracy, ...]:
         """Of the estimates made for the newest results, beside the lab level at that time."""
@@ -130,12 +120,9 @@ def _last(target: Target) -> tuple[float, int | None]:
     return ledger.values.item(-1), ledger.sampled_ms.item(-1)
 
 
-def _drivers(advisor: Advisor, guess: Guess) -> tuple[Driver, ...]:
-    effects: dict[str, float] = {}
-    for name, effect in zip(advisor.input_names, guess.effects.tolist(), strict=False):
-        effects[name] = effects.get(name, 0.0) + effect
-    largest = sorted(effects.items(), key=lambda item: -abs(item[1]))[:DRIVERS]
-    return tuple(Driver(name, effect) for name, effect in largest if effect)
+def _drivers(causes: Sequence[str], effects: Sequence[float]) -> tuple[Driver, ...]:
+    largest = sorted(zip(map(abs, effects), causes, effects, strict=True), reverse=True)[:DRIVERS]
+    return tuple([Driver(cause, effect) for _, cause, effect in largest if effect])
 
 
 def _warnings(name: str, fired: tuple[Fired, ...]) -> tuple[Fired, ...]:

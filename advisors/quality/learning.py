@@ -1,6 +1,7 @@
 """The training of one advisor: its lab level, its inputs, its stack and its intervals."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -157,7 +158,7 @@ def _widths(
     unaided = max(_quantile(values - habits.typical), least)
     if not relative:
         stack = max(_quantile(errors[-CALIBRATION_SAMPLES:]), least)
-        return Widths(stack, max(unaided, stack), np.empty(0), np.empty(0))
+        return Widths(stack, max(unaided, stack))
 
     level = np.array([each.value for each in levels])
     scatter = np.array([each.scatter for each in levels])
@@ -173,7 +174,7 @@ def _widths(
     # Past what the history shows, the grade itself may have changed.
     ages_ms.append(4 * ages_ms[-1])
     by_age.append(2 * max(unaided, *by_age))
-    return Widths(stack, alone, np.array(ages_ms), np.maximum.accumulate(by_age))
+    return Widths(stack, alone, tuple(ages_ms), tuple(accumulate(by_age, max)))
 
 
 def _quantile(errors: Floats) -> float:

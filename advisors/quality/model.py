@@ -1,4 +1,4 @@
-"""The quality advisors of a strand, as they are stored and as they answer."""
+"""The quality advisors of a strand, as they are stored."""
 
 import math
 from dataclasses import dataclass
@@ -7,12 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinterwise.advisors.quality.level import LAB_INPUTS, Habits, Ledger, Level
-from sinterwise.advisors.quality.stack import Stack
+from sinterwise.advisors.quality.level import LAB_INPUTS, Habits, Ledger
+from sinterwise.advisors.quality.stack import Stacks
 from sinterwise.advisors.quality.windows import Input
-from sinterwise.arrays import Floats
-
-_NOTHING = np.empty(0)
 
 
 class Widths(NamedTuple):
@@ -21,23 +18,16 @@ class Widths(NamedTuple):
     stack: float
     level: float
     """For the level alone, and so for a stack that has none of its inputs."""
-    ages_ms: Floats
-    by_age: Floats
-    """For the level alone, as its newest result ages past the first of `ages_ms`."""
+    ages_ms: tuple[float, ...] = ()
+    by_age: tuple[float, ...] = ()
+    """For the level alone, as its newest result ages. The first age is the usual one."""
 
-
-class Guess(NamedTuple):
-    value: float
-    half_width: float
-    effects: Floats
-    """How far each of the advisor's `input_names` moved the value. Empty without a stack."""
-    learners: Floats
-    """What each of the stack's learners would have said alone, less the level if relative."""
-
-    @property
-    def interval(self) -> tuple[float, float, float]:
-        """The value, and the two ends of its 90% interval."""
-        return self.value, self.value - self.half_width, self.value + self.half_width
+    def half_width(self, inputs_known: float, age_ms: float) -> float:
+        """The stack's gain over the level counts only for the share of its inputs that it has."""
+        variance = self.level**2
+        if self.ages_ms and age_ms > self.ages_ms[0]:
+            variance = np.interp(age_ms, self.ages_ms, self.by_age) ** 2
+        return math.sqrt(variance - inputs_known * (self.level**2 - self.stack**2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,42 +39,21 @@ class Advisor:
     habits: Habits
     relative: bool
     """The stack works on changes from the lab level. The paper's works on the raw values."""
-    stack: Stack | None
-    """None where it did not beat the lab level."""
+    stack: Stacks | None
+    """None where it did not beat the lab level; then there are no inputs either."""
     widths: Widths
     ledger: Ledger
     """The last results of training, which a strand starts from until the lab reports again."""
 
     @cached_property
-    def input_names(self) -> tuple[str, ...]:
-        return (*(signal for signal, _ in self.inputs), *(LAB_INPUTS if self.relative else ()))
+    def columns(self) -> tuple[str, ...]:
+        """What each column of the stack's row is made from."""
+        lab = LAB_INPUTS if self.relative and self.stack else ()
+        return (*(signal for signal, _ in self.inputs), *lab)
 
-    def guess(self, inputs: Floats, level: Level, for_ms: int) -> Guess:
-        """The lab's result for the sample at `for_ms`, which the process `inputs` is making."""
-        widths = self.widths
-        if not self.relative and self.stack:
-            answers, effects = self.stack.answer(inputs[None])
-            width = math.sqrt(self._variance(np.count_nonzero(inputs == inputs)))
-            return Guess(float(answers[0, -1]), width, effects[0], answers[0, :-1])
-
-        age_ms = math.inf if level.sampled_ms is None else for_ms - level.sampled_ms
-        late = age_ms > widths.ages_ms[0]
-        aged = np.interp(age_ms, widths.ages_ms, widths.by_age) if late else widths.level
-        if self.stack is None:
-            return Guess(level.value, float(aged * level.scatter), _NOTHING, _NOTHING)
-
-        changes = level.changes(inputs)
-        if late:
-            changes[len(inputs) :] *= widths.ages_ms[0] / age_ms
-        answers, effects = self.stack.answer(changes[None])
-        variance = self._variance(level.slopes @ (inputs == inputs)) + aged**2 - widths.level**2
-        width = math.sqrt(variance) * level.scatter
-        return Guess(level.value + float(answers[0, -1]), width, effects[0], answers[0, :-1])
-
-    def _variance(self, inputs_known: float) -> float:
-        """The stack's gain over the level counts only for the share of its inputs that it has."""
-        share = inputs_known / len(self.inputs) if self.inputs else 1.0
-        return share * self.widths.stack**2 + (1 - share) * self.widths.level**2
+    @cached_property
+    def causes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.columns))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Fit the learners and the linear model over them, and export the lot as a `Stack`."""
+"""Fit the learners and the linear model over them, and export the lot as `Stacks`."""
 
 import warnings
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVR, LinearSVR
 
 from sinterwise.advisors.quality.preparation import fit_scaler
-from sinterwise.advisors.quality.stack import KNOTS, LEARNERS, Smooth, Stack
+from sinterwise.advisors.quality.stack import KNOTS, LEARNERS, ByInput, ByStack, Scaler, Stacks
 from sinterwise.advisors.tree_export import export_trees
 from sinterwise.advisors.trees import Trees
 from sinterwise.arrays import Floats
@@ -36,7 +36,7 @@ PRIOR_ROWS = 50
 
 
 class Fitted(NamedTuple):
-    stack: Stack
+    stack: Stacks
     estimators: tuple[Any, ...]
     """Each of `LEARNERS` in scikit-learn's form, working on z-scores."""
     out_of_fold: Floats
@@ -61,22 +61,20 @@ def fit_stack(rows: Floats, target: Floats, *, relative: bool, seed: int) -> Fit
         _fit(estimators, x, y, on_plane=relative)
     weights, intercept = (_blend(folded, y), 0.0) if relative else _papers_blend(folded, y)
 
-    svr, forest, boosted, network, plane = estimators
-    stack = Stack(
-        scaler=scaler,
-        trees=Trees.join([export_trees(forest, x), export_trees(boosted, x)]),
-        smooth=_export_smooth(svr, network, plane, on_plane=relative),
-        weights=weights,
-        intercept=intercept,
-        target_centre=centre,
-        target_scale=scale,
-        effects=np.zeros((x.shape[1], len(KNOTS))),
-    )
+    blends = np.eye(len(LEARNERS) + 1)
+    blends[: len(LEARNERS) - 1, len(LEARNERS) - 1] = relative
+    blends[-1] = *weights, intercept
+    blends *= scale
+    blends[:, -1] += centre
+    stack = _export(estimators, x, scaler, blends)
+
     some = slice(None, None, max(1, len(rows) // EFFECT_ROWS))
     expected = _predict(estimators, x[some]) @ weights + intercept
-    if not np.allclose((stack.answer(rows[some])[0][:, -1] - centre) / scale, expected, atol=1e-6):
+    if not np.allclose(
+        (stack.answer(rows[some])[0][:, 0, -1] - centre) / scale, expected, atol=1e-6
+    ):
         raise RuntimeError("the exported stack disagrees with scikit-learn")
-    stack = replace(stack, effects=_effects(stack, rows[some]))
+    stack = replace(stack, by_input=stack.by_input._replace(effects=_effects(stack, rows[some])))
     return Fitted(stack, estimators, centre + scale * (folded @ weights + intercept), outliers)
 
 
@@ -167,30 +165,31 @@ def _papers_blend(folded: Floats, y: Floats) -> tuple[Floats, float]:
     return np.append(fit.coef_, 0.0), float(fit.intercept_)
 
 
-def _export_smooth(svr: Any, network: Any, plane: Any, *, on_plane: bool) -> Smooth:
+def _export(estimators: Sequence[Any], x: Floats, scaler: Scaler, blends: Floats) -> Stacks:
+    svr, forest, boosted, network, plane = estimators
     if isinstance(svr, Pipeline):
         basis, svr = svr
         centres, gamma, duals = basis.components_, basis.gamma, svr.coef_ @ basis.normalization_
     else:
         centres, gamma, duals = svr.support_vectors_, svr.gamma, svr.dual_coef_[0]
-    return Smooth(
-        centres=np.array(centres.T, order="C"),
-        gamma=float(gamma),
-        duals=np.array(duals),
-        hidden=np.array(network.coefs_[0], order="C"),
-        hidden_bias=np.array(network.intercepts_[0]),
-        output=np.array(network.coefs_[1][:, 0]),
-        slopes=np.array(plane.coef_),
-        intercepts=np.hstack([svr.intercept_, network.intercepts_[1], plane.intercept_]),
-        on_plane=on_plane,
+    (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
+    intercepts = np.hstack([svr.intercept_, output_bias, plane.intercept_])
+    by_input = centres.T, hidden, plane.coef_, np.zeros((x.shape[1], len(KNOTS)))
+    by_stack = gamma, duals, hidden_bias, output[:, 0], intercepts, blends
+    return Stacks(
+        np.array([0, x.shape[1]], np.int64),
+        scaler,
+        Trees.join([export_trees(forest, x), export_trees(boosted, x)]),
+        ByInput._make(np.array(each, np.float64, order="C") for each in by_input),
+        ByStack._make(np.array([each], np.float64, order="C") for each in by_stack),
     )
 
 
-def _effects(stack: Stack, rows: Floats) -> Floats:
+def _effects(stack: Stacks, rows: Floats) -> Floats:
     """Each input's partial dependence, less its value at the centre."""
-    curves = np.empty_like(stack.effects)
+    curves = np.empty_like(stack.by_input.effects)
     for place, (centre, scale) in enumerate(zip(*stack.scaler[2:], strict=True)):
         moved = np.repeat(rows, len(KNOTS), axis=0)
         moved[:, place] = np.tile(centre + scale * KNOTS, len(rows))
-        curves[place] = stack.answer(moved)[0][:, -1].reshape(len(rows), -1).mean(axis=0)
+        curves[place] = stack.answer(moved)[0][:, 0, -1].reshape(len(rows), -1).mean(axis=0)
     return curves - curves[:, [len(KNOTS) // 2]]

@@ -1,13 +1,13 @@
 """What the advisors remember of a live strand: its last hours, the lab, and their own answers."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from sinterwise.advisors.quality.level import KEPT_RESULTS, Ledger, Level, read_level
-from sinterwise.advisors.quality.model import Advisor, Guess, QualityModel
+from sinterwise.advisors.quality.model import Advisor, QualityModel
+from sinterwise.advisors.quality.panel import Guess, Panel
 from sinterwise.advisors.quality.windows import Input, Windows
 from sinterwise.arrays import Floats, Ints
 from sinterwise.plant.lab import LabResult
@@ -73,8 +73,7 @@ class Tracker:
         advisors = model.advisors
         self._inputs = [each for advisor in advisors for each in advisor.inputs]
         self._windows = Windows(self._inputs, model.signals, model.summed, model.period_s)
-        ends = accumulate((len(advisor.inputs) for advisor in advisors), initial=0)
-        self._spans = [slice(*span) for span in pairwise(ends)]
+        self._panel = Panel(advisors)
         targets = tuple(_new_target(advisor) for advisor in advisors)
         self._blank = QualityMemory(
             model_key=repr(
@@ -131,31 +130,24 @@ class Tracker:
         start = memory.time_ms.searchsorted(end_ms - self._windows.reach_ms, "right")
         memory = QualityMemory(
             *memory[:2],
-            np.concatenate((memory.time_ms[start:], (end_ms,))),
+            np.concatenate((memory.time_ms[start:], np.array([end_ms]))),
             np.concatenate((memory.values[start:], values[None])),
             *memory[4:],
         )
-        taken = memory.snapshot_ms
-        if time_ms == end_ms and not (
-            len(taken) and taken[-1] // SNAPSHOT_MS == end_ms // SNAPSHOT_MS
-        ):
+        taken_ms = memory.snapshot_ms.item(-1) if len(memory.snapshot_ms) else -NEVER_DUE
+        if time_ms == end_ms and taken_ms // SNAPSHOT_MS < end_ms // SNAPSHOT_MS:
             memory = self._snapshot(memory)
         return self._release(memory, time_ms) if time_ms >= memory.due_ms else memory
 
     def guess(self, memory: QualityMemory, time_ms: int) -> tuple[QualityMemory, list[Guess]]:
         """Each advisor's answer for the row that was last observed."""
-        inputs = self._read(memory)[0]
-        for_ms = time_ms + self._model.transport_ms
-        guesses = [
-            advisor.guess(inputs[span], target.level, for_ms)
-            for advisor, span, target in zip(
-                self._model.advisors, self._spans, memory.targets, strict=True
-            )
-        ]
+        levels = [target.level for target in memory.targets]
+        guesses = self._panel.guess(
+            self._read(memory)[0], levels, time_ms + self._model.transport_ms
+        )
         if len(memory.snapshot_ms) and memory.snapshot_ms[-1] == time_ms:
             answers = memory.answers.copy()
-            for place, (guess, target) in enumerate(zip(guesses, memory.targets, strict=True)):
-                answers[-1, place] = guess.value, guess.half_width, target.level.value
+            answers[-1] = [(*each[:2], at.value) for each, at in zip(guesses, levels, strict=True)]
             memory = memory._replace(answers=answers)
         return memory, guesses
 
@@ -181,7 +173,7 @@ class Tracker:
             due = target.waiting.part(slice(count))
             made_ms = due.sampled_ms - model.transport_ms
             found = snapshot_for(memory.snapshot_ms, made_ms, model.period_s)
-            inputs = rows_or_nan(memory.snapshots[:, self._spans[place]], found)
+            inputs = rows_or_nan(memory.snapshots[:, self._panel.input_spans[place]], found)
             due = due._replace(
                 inputs=np.where(np.isnan(inputs), due.inputs, inputs),
                 answers=rows_or_nan(memory.answers[:, place], found),

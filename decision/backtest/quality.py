@@ -12,6 +12,7 @@ import numpy as np
 from sinterwise.advisors.quality.alignment import Pairs, find_habits, has_btp, mistyped, pair
 from sinterwise.advisors.quality.fitting import LEAST_SAMPLES, NO_BTP, by_target, train_advisors
 from sinterwise.advisors.quality.learning import Trained
+from sinterwise.advisors.quality.panel import Panel
 from sinterwise.advisors.quality.preparation import Process
 from sinterwise.advisors.quality.selection import Finding
 from sinterwise.advisors.quality.stack import LEARNERS
@@ -179,6 +180,7 @@ def _cuts(targets: Sequence[Pairs]) -> list[int]:
 def _answers(trained: Trained, pairs: Pairs) -> Iterator[dict[str, float]]:
     """Every forecast of each sample, from what a live strand would have known. No gap is filled."""
     candidate, fallback = trained.candidate, trained.fallback
+    stack_panel, level_panel = Panel([candidate]), Panel([fallback])
     ledgers, read = pairs.ledgers(), pairs.process.read
     for sampled_ms, row_ms, actual, inputs, level, plain in zip(
         pairs.sampled_ms.tolist(),
@@ -190,10 +192,10 @@ def _answers(trained: Trained, pairs: Pairs) -> Iterator[dict[str, float]]:
         strict=True,
     ):
         for_ms = row_ms + pairs.transport_ms
-        stacked = candidate.guess(inputs, level, for_ms)
+        (stacked,) = stack_panel.guess(inputs, [level], for_ms)
         fell_back = trained.advisor.stack is None
-        answer = fallback.guess(inputs[:0], plain, for_ms) if fell_back else stacked
-        learners = stacked.learners + (level.value if candidate.relative else 0.0)
+        answer = level_panel.guess(inputs[:0], [plain], for_ms)[0] if fell_back else stacked
+        learners = np.add(stacked.learners, level.value if candidate.relative else 0.0)
         yield dict(
             zip(LEARNERS, learners.tolist(), strict=False),
             stack=stacked.value,

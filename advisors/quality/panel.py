@@ -1,0 +1,90 @@
+"""All the advisors' answers to one row, from one call to their stacks."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwise.advisors.quality.level import LAB_INPUTS, Level
+from sinterwise.advisors.quality.model import Advisor
+from sinterwise.advisors.quality.stack import Stacks
+from sinterwise.arrays import Floats
+
+
+class Guess(NamedTuple):
+    value: float
+    half_width: float
+    """Of the 90% interval."""
+    effects: Sequence[float] = ()
+    """How far each of the advisor's `causes` moved the value. Empty without a stack."""
+    learners: Sequence[float] = ()
+    """What each learner would have said alone, less the lab level if the advisor is relative."""
+
+
+def spans(lengths: Sequence[int]) -> list[slice]:
+    """Where pieces of these lengths stand, when put side by side."""
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+
+
+class Panel:
+    def __init__(self, advisors: Sequence[Advisor]) -> None:
+        self._advisors = advisors
+        self.input_spans = spans([len(advisor.inputs) for advisor in advisors])
+        self._cause_spans = spans([len(advisor.causes) for advisor in advisors])
+        self._stacked = [place for place, advisor in enumerate(advisors) if advisor.stack]
+        stacks = [advisor.stack for advisor in advisors if advisor.stack]
+        self._stacks = Stacks.join(stacks) if stacks else None
+        self._relative = all(advisors[place].relative for place in self._stacked)
+
+        # For each column of the stacks' row: which it is of the inputs, and of the causes.
+        columns = [
+            (place < len(advisor.inputs), span.start + advisor.causes.index(name))
+            for advisor, span in zip(advisors, self._cause_spans, strict=True)
+            for place, name in enumerate(advisor.columns)
+        ]
+        self._input_columns = np.flatnonzero([is_input for is_input, _ in columns])
+        self._causes = np.array([cause for _, cause in columns], np.int64)
+        self._ends = list(accumulate(len(advisor.columns) for advisor in advisors))
+
+    def guess(self, inputs: Floats, levels: Sequence[Level], for_ms: int) -> list[Guess]:
+        """The lab's results for the sample at `for_ms`, which the process `inputs` is making."""
+        ages_ms = [math.inf if at.sampled_ms is None else for_ms - at.sampled_ms for at in levels]
+        answers: list[list[float]] = []
+        if self._stacks:
+            row, known = self._row(inputs, levels, ages_ms)
+            by_stack, by_column = self._stacks.answer(row[None])
+            answers = by_stack[0, ::-1].tolist()
+            effects = np.bincount(self._causes, by_column[0]).tolist()
+
+        guesses = []
+        for place, (advisor, level) in enumerate(zip(self._advisors, levels, strict=True)):
+            if advisor.stack is None:
+                width = advisor.widths.half_width(0.0, ages_ms[place]) * level.scatter
+                guesses.append(Guess(level.value, width))
+                continue
+            *learners, value = answers.pop()
+            own = known[self.input_spans[place]]
+            width = advisor.widths.half_width(sum(own) / len(own) if own else 1.0, ages_ms[place])
+            if advisor.relative:
+                value, width = value + level.value, width * level.scatter
+            guesses.append(Guess(value, width, effects[self._cause_spans[place]], learners))
+        return guesses
+
+    def _row(
+        self, inputs: Floats, levels: Sequence[Level], ages_ms: Sequence[float]
+    ) -> tuple[Floats, list[float]]:
+        """The stacks' row, as `Level.changes` makes it, and how well each input is known."""
+        present = inputs == inputs
+        if not self._relative:
+            return inputs, present.tolist()
+        slopes = np.concatenate([levels[place].slopes for place in self._stacked])
+        row = np.concatenate([levels[place].offsets for place in self._stacked])
+        row[self._input_columns] += inputs * slopes
+        for place in self._stacked:
+            # What the last results say beyond their level fades as they age.
+            usual_ms, end = self._advisors[place].widths.ages_ms[0], self._ends[place]
+            if ages_ms[place] > usual_ms:
+                row[end - len(LAB_INPUTS) : end] *= usual_ms / ages_ms[place]
+        return row, (slopes * present).tolist()
