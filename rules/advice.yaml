@@ -277,27 +277,165 @@ invariants:
     never: hold_moves and (move_speed != none or move_draught != none or move_bed_depth != none)
     because: A diagnosis that holds the moves takes their place.
 
+# Written with the thresholds' names, so that they still hold when a threshold is moved.
+# Each step keeps the readings of the one before, but for those that it gives.
 examples:
-  - name: a late strand is slowed down, and gets no quality estimate
-    given: {state: under_burning, btp_box: btp_high + 0.5, settling_box: btp_high + 0.5,
-            btt_c: btt_low, since_later_advice_min: advice_hold, can_lower_speed: true}
-    expect: {move_speed: lower, move_draught: none, quality_gate: false}
-
-  - name: at the lowest speed, the draught is raised
-    given: {state: under_burning, btp_box: btp_high + 0.5, settling_box: btp_high + 0.5,
-            btt_c: btt_low, since_later_advice_min: advice_hold, can_lower_speed: false,
-            can_raise_draught: true}
-    expect: {move_speed: none, move_draught: raise}
-
-  - name: early and cold gets a diagnosis in place of a move
-    given: {state: under_burning, btp_box: btp_low - 0.5, settling_box: btp_low - 0.5,
-            btt_c: btt_low - 1, since_earlier_advice_min: advice_hold, can_raise_speed: true}
-    expect: {diagnosis_early_and_cold: true, move_speed: none}
-
-  - name: the late alert waits, and then outlasts a dip just inside the band
-    given: {state: under_burning, btp_box: btp_high + 0.5}
-    expect: {alert_late: false}
+  - name: quality is estimated only in the normal state, and not on a restart
     steps:
-      - {after: alert_delay min, expect: {alert_late: true}}
-      - {after: 1 min, given: {state: normal, btp_box: btp_high}}
-      - {after: alert_clear min, expect: {alert_late: true, quality_gate: true}}
+      - {given: {state: normal}, expect: {quality_gate: true, hold_moves: false}}
+      - {given: {restarting: true}, expect: {quality_gate: false, hold_moves: true}}
+      - {given: {state: over_burning, restarting: false}, expect: {quality_gate: false}}
+
+  - name: a late strand is slowed down, then given more air, then a thinner bed
+    given: {state: under_burning, btp_box: btp_low, settling_box: btp_high + 1, speed: 2,
+            watched_min: advice_warm_up, since_move_min: move_wait,
+            since_later_advice_min: advice_hold,
+            can_lower_speed: true, can_raise_draught: true, can_lower_bed_depth: true}
+    expect: {move_speed: lower, move_draught: none, diagnosis_moves_unseen: false,
+             aim_box: (btp_low + btp_high) / 2 - move_overshoot * ((btp_high - btp_low) / 2 + 1)}
+    steps:
+      - {given: {speed: missing}, expect: {diagnosis_moves_unseen: true}}
+      - given: {can_lower_speed: false}
+        expect: {move_speed: none, move_draught: raise, diagnosis_out_of_room: false,
+                 aim_box: (btp_low + btp_high) / 2 - move_overshoot * ((btp_high - btp_low) / 2 + 1)}
+      - given: {can_raise_draught: false}
+        expect: {move_draught: none, move_bed_depth: lower, aim_box: (btp_low + btp_high) / 2}
+      - given: {can_lower_bed_depth: false}
+        expect: {move_bed_depth: none, diagnosis_out_of_room: true}
+      - given: {since_move_min: move_wait - 1}
+        expect: {hold_moves: true, diagnosis_out_of_room: false}
+
+  - name: an early strand is sped up, then given less air, then a deeper bed
+    given: {state: over_burning, btp_box: btp_high, settling_box: btp_low - 1, btt_c: btt_low,
+            not_burnt_through: false, since_earlier_advice_min: advice_hold,
+            can_raise_speed: true, can_lower_draught: true, can_raise_bed_depth: true}
+    expect: {move_speed: raise, move_draught: none,
+             aim_box: (btp_low + btp_high) / 2 + move_overshoot * ((btp_high - btp_low) / 2 + 1)}
+    steps:
+      - given: {can_raise_speed: false}
+        expect: {move_speed: none, move_draught: lower, diagnosis_out_of_room: false,
+                 aim_box: (btp_low + btp_high) / 2 + move_overshoot * ((btp_high - btp_low) / 2 + 1)}
+      - given: {can_lower_draught: false}
+        expect: {move_draught: none, move_bed_depth: raise, aim_box: (btp_low + btp_high) / 2}
+      - given: {can_raise_bed_depth: false}
+        expect: {move_bed_depth: none, diagnosis_out_of_room: true}
+
+  - name: a BTP just inside the late edge is moved once it has been watched, until it is well inside
+    given: {settling_box: btp_high, watched_min: advice_warm_up - 1, not_burnt_through: false}
+    expect: {settling_late: false}
+    steps:
+      - given: {settling_box: btp_high - move_margin * (btp_high - btp_low),
+                watched_min: advice_warm_up}
+        expect: {settling_late: false}
+      - {given: {settling_box: btp_high - move_margin * (btp_high - btp_low) + 0.001}}
+      - given: {settling_box: btp_high - move_release * (btp_high - btp_low)}
+        expect: {settling_late: true}
+      - {given: {settling_box: btp_low - 1, pending_m: 0}, expect: {settling_late: false}}
+      - given: {not_burnt_through: true, pending_m: -noticeable_move}
+        expect: {settling_late: false}
+      - {given: {pending_m: 1}, expect: {settling_late: true}}
+
+  - name: likewise at the early edge
+    given: {settling_box: btp_low, watched_min: advice_warm_up - 1}
+    expect: {settling_early: false}
+    steps:
+      - given: {settling_box: btp_low + move_margin * (btp_high - btp_low),
+                watched_min: advice_warm_up}
+        expect: {settling_early: false}
+      - {given: {settling_box: btp_low + move_margin * (btp_high - btp_low) - 0.001}}
+      - given: {settling_box: btp_low + move_release * (btp_high - btp_low)}
+        expect: {settling_early: true}
+      - {given: {settling_box: btp_high + 1}, expect: {settling_early: false}}
+
+  - name: outside the band, a BTP that will come back by itself is left alone
+    given: {state: under_burning, settling_box: (btp_low + btp_high) / 2, not_burnt_through: false,
+            watched_min: advice_warm_up - 1}
+    steps:
+      - given: {btp_box: btp_high + 0.1, pending_m: -noticeable_move - 0.1}
+        expect: {diagnosis_move_under_way: true, diagnosis_passing: false}
+      - given: {pending_m: -noticeable_move}
+        expect: {diagnosis_move_under_way: false, diagnosis_passing: true}
+      - {given: {btp_box: btp_high}, expect: {diagnosis_passing: false}}
+      - {given: {pending_m: -noticeable_move - 0.1}, expect: {diagnosis_move_under_way: false}}
+      - given: {btp_box: btp_low - 0.1, pending_m: noticeable_move + 0.1}
+        expect: {diagnosis_move_under_way: true, diagnosis_passing: false}
+      - given: {pending_m: noticeable_move}
+        expect: {diagnosis_move_under_way: false, diagnosis_passing: true}
+      - {given: {btp_box: btp_low}, expect: {diagnosis_passing: false}}
+      - {given: {pending_m: noticeable_move + 0.1}, expect: {diagnosis_move_under_way: false}}
+
+  - name: a cold bed gets a diagnosis, and if it is early too, no move
+    given: {state: under_burning}
+    steps:
+      - {given: {btp_box: btp_low - 0.1, btt_c: btt_low}, expect: {hold_moves: false}}
+      - {given: {btp_box: btp_high}, expect: {diagnosis_cold: false}}
+      - {given: {btt_c: btt_low - 1}, expect: {diagnosis_cold: true}}
+      - {given: {btp_box: btp_low}, expect: {diagnosis_cold: true, hold_moves: false}}
+      - given: {btp_box: btp_low - 0.1}
+        expect: {diagnosis_cold: false, diagnosis_early_and_cold: true, hold_moves: true}
+
+  - name: doubts about the peak hold the moves, but a failed sensor elsewhere does not
+    given: {state: normal, failed_sensors: 0, failed_near_peak: 0, side_lost: false}
+    expect: {diagnosis_sensor: false, hold_moves: false}
+    steps:
+      - {given: {failed_sensors: 1}, expect: {diagnosis_sensor: true, hold_moves: false}}
+      - {given: {ambiguous_peak: true}, expect: {diagnosis_two_humps: true, hold_moves: true}}
+      - given: {ambiguous_peak: false, sides_disagree: true}
+        expect: {diagnosis_sides: true, hold_moves: true}
+      - given: {sides_disagree: false, failed_near_peak: 1}
+        expect: {diagnosis_sensor_at_peak: true, diagnosis_sensor: false, hold_moves: true}
+
+  - name: the late and hot alerts wait, and clear only well inside their limits
+    given: {state: normal, btp_box: btp_high, btt_c: btt_hot + alert_deadband_c}
+    steps:
+      - {after: alert_delay min, expect: {alert_late: false, alert_hot: false}}
+      - {given: {btp_box: btp_high + 0.01, btt_c: btt_hot + alert_deadband_c + 1}}
+      - {after: alert_delay min, expect: {alert_late: true, alert_hot: true}}
+      - {given: {btp_box: btp_high - alert_deadband_box, btt_c: btt_hot}}
+      - {after: alert_clear min, expect: {alert_late: true, alert_hot: true}}
+      - {given: {btp_box: btp_high - alert_deadband_box - 0.01, btt_c: btt_hot - 1}}
+      - {after: alert_clear min, expect: {alert_late: false, alert_hot: false}}
+
+  - name: so do the early and cold alerts
+    given: {state: normal, btp_box: btp_low, btt_c: btt_low}
+    steps:
+      - {after: alert_delay min, expect: {alert_early: false, alert_cold: false}}
+      - {given: {btp_box: btp_low - 0.01, btt_c: btt_low - 1}}
+      - {after: alert_delay min, expect: {alert_early: true, alert_cold: true}}
+      - {given: {btp_box: btp_low + alert_deadband_box, btt_c: btt_low + alert_deadband_c}}
+      - {after: alert_clear min, expect: {alert_early: true, alert_cold: true}}
+      - {given: {btp_box: btp_high + alert_deadband_box, btt_c: btt_hot + alert_deadband_c}}
+      - {after: alert_clear min, expect: {alert_early: false, alert_cold: false}}
+
+  - name: a forecast of under-burning is announced until it fades
+    given: {state: normal, chance_under_burning: alert_chance / 2}
+    steps:
+      - {after: 2 min, expect: {alert_under_burning_ahead: false}}
+      - {given: {chance_under_burning: alert_chance}}
+      - {after: 2 min, expect: {alert_under_burning_ahead: true}}
+      - {given: {chance_under_burning: alert_chance / 2}}
+      - {after: alert_clear min, expect: {alert_under_burning_ahead: true}}
+      - {given: {chance_under_burning: 0}}
+      - {after: alert_clear min, expect: {alert_under_burning_ahead: false}}
+
+  - name: lasting trouble with the readings raises alerts
+    given: {state: normal, failed_sensors: 0}
+    steps:
+      - after: alert_delay min
+        expect: {alert_sensor_failed: false, alert_sides_disagree: false, alert_no_state: false}
+      - {given: {state: unknown, failed_sensors: 1, sides_disagree: true}}
+      - after: alert_delay min
+        expect: {alert_sensor_failed: true, alert_sides_disagree: true, alert_no_state: true}
+
+  - name: hours of under-burning cast doubt on the thresholds
+    given: {state: under_burning, not_burnt_through: false}
+    steps:
+      - after: doubt_thresholds_after h
+        expect: {alert_check_thresholds: true, alert_not_burnt_through: false}
+      - {given: {not_burnt_through: true}}
+      - {after: 2 min, expect: {alert_not_burnt_through: true}}
+
+  - name: so do hours of over-burning
+    given: {state: over_burning}
+    steps:
+      - {after: doubt_thresholds_after h, expect: {alert_check_thresholds: true}}
