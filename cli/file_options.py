@@ -61,6 +61,11 @@ def with_options(strand: "Strand", options: dict[str, Any]) -> "Strand":
     if "file_time_zone" in given:
         files["time_zone"] = given["file_time_zone"]
     if "period" in given:
+        if not {"start", "stamped_at"} & (files.keys() | strand.files.model_fields_set):
+            raise InputError(
+                "--period goes with --start or --stamped-at; the period of decisions is period_s "
+                "in strand.yaml"
+            )
         files["step_s"] = _seconds(given["period"])
     if not re.fullmatch(r"(?i)opc.*|none", files.get("quality", "none")):
         files["quality"] = files["quality"].split(",")

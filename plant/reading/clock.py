@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from sinterwise.arrays import Flags, Floats
 from sinterwise.errors import InputError
 from sinterwise.plant.reading.grid import Cells, Cut, Grid
-from sinterwise.plant.reading.layout import Moment
 from sinterwise.plant.reading.report import Log, quoted
 from sinterwise.plant.reading.stamps import DAY_MS, open_dates, possible_orders, read_stamps
+from sinterwise.plant.reading.time_columns import Moment
 
 
 def find_day_first(grid: Grid, cut: Cut, columns: list[int]) -> bool | None:
@@ -78,6 +78,11 @@ class Clock:
         day_ms, clock_ms, offset_ms = read_stamps(frame[moment.date], self._day_first)
         if np.isnan(day_ms).any():
             self._check_order(frame[moment.date][np.isnan(day_ms)])
+        if (
+            np.fmax.reduce(day_ms, initial=0) - np.fmin.reduce(day_ms, initial=np.inf)
+            >= 365 * DAY_MS
+        ):
+            self._check_year(frame[moment.date])
         if moment.clock is None:
             clock_ms = np.nan_to_num(clock_ms)
         else:
@@ -104,6 +109,15 @@ class Clock:
         dates = open_dates(unread)
         if dates and (self._day_first is not False) not in possible_orders(dates):
             raise _day_or_month(self._log, dates, "do not fit")
+
+    def _check_year(self, cells: Cells) -> None:
+        """Read with the year last, 24/03/09 and 24/03/10 would lie a year apart."""
+        dates = [text for text in open_dates(cells) if not text[-4:].isdigit()]
+        if len({text[:2] for text in dates}) < len({text[-2:] for text in dates}):
+            raise InputError(
+                f"{self._log.name}: dates such as {quoted(dates)} seem to have the year first, "
+                "in two digits\n  help: export them with all four"
+            )
 
     def _localized(self, written: Floats) -> tuple[Floats, Floats]:
         """The earlier and the later instant that each local time can be."""

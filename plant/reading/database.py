@@ -32,9 +32,10 @@ def shown(source: str) -> str:
     if not is_url(source):
         return source
     scheme, _, rest = _QUERY.split(source, 1)[0].strip().partition(":/")
-    options = re.search(r"\?\w+=", rest)
-    place = re.split(r"[?;]", rest[: options.start() if options else None].rpartition("@")[2])[0]
-    return f"{scheme}://{place}" if "@" in rest and place[:1] != "/" else f"{scheme}:/{place}"
+    login, at, place = rest.rpartition("@")
+    if re.search(r"\?\w+=", login):
+        return f"{scheme}://..."  # The @ may stand in a password among the options.
+    return f"{scheme}:/{'/' if at else ''}{re.split('[?;]', place)[0]}"
 
 
 def query_grids(source: str, log: Log, form: FileForm) -> Iterator[Grid]:

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from sinterwise.arrays import Flags
+from sinterwise.arrays import Flags, Ints
 from sinterwise.plant.file_settings import FileForm
 from sinterwise.plant.reading.report import Log
 
@@ -83,6 +84,15 @@ def filled(frame: pd.DataFrame) -> Flags:
     for _, cells in frame.items():
         rows |= (texts(cells) != "").to_numpy()
     return rows
+
+
+def distinct_texts(cells: Cells) -> tuple[Ints, pa.Array]:
+    """Each cell's place among the column's different texts, which are far fewer to work through."""
+    strings = pa.array(cells if cells.dtype == "str" else cells.astype("str"), pa.large_string())
+    if isinstance(strings, pa.ChunkedArray):
+        strings = strings.combine_chunks()
+    coded = strings.fill_null("").dictionary_encode()
+    return np.array(coded.indices, np.int64), coded.dictionary
 
 
 def texts(cells: Cells) -> "pd.Series[str]":

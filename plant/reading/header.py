@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from sinterwise.errors import InputError
@@ -13,7 +13,7 @@ from sinterwise.plant.reading.numbers import readings_of
 from sinterwise.plant.reading.stamps import looks_like_time
 from sinterwise.plant.reading.units import is_unit, split_unit
 
-TOP_ROWS = 60
+TOP_ROWS = 150
 """The header stands within this many rows of the top."""
 
 TIME_NAME = re.compile(
@@ -53,15 +53,15 @@ def holds_table(head: list[list[str]]) -> bool:
 
 
 def find_header(grid: Grid, known: Callable[[str], bool]) -> Header | None:
-    """None if the grid is empty. `known` says whether the strand has a use for a name."""
+    """None if the grid has no data. `known` says whether the strand has a use for a name."""
     head = grid.head
-    if not any(map(any, head)):
-        return None
     if grid.named:
         return Header(list(map(Tag.of, head[0])), 0, 1)
 
     data = [any(map(_is_data, cells)) for cells in head]
-    last = max((row for row, is_data in enumerate(data) if is_data), default=len(head))
+    if not any(data):
+        return None
+    last = max(row for row, is_data in enumerate(data) if is_data)
     scores = [_score(cells, known) for cells in head[: min(last, TOP_ROWS)]]
     if not any(scores):
         raise InputError(f"{grid.log.name} has no header row that names its columns")
@@ -95,7 +95,7 @@ def _is_data(cell: str) -> bool:
 def _score(cells: list[str], known: Callable[[str], bool]) -> float:
     """How much a row looks like the header: many different names, and some that we know."""
     distinct = set(cells) - {""}
-    if any(map(looks_like_time, distinct)):
+    if any(map(looks_like_time, cells)):
         return 0
     names = [cell for cell in distinct if not readings_of(cell) and not is_unit(cell)]
     telling = sum(known(name) or bool(TIME_NAME.search(word(name))) for name in names)
@@ -107,10 +107,10 @@ def _score(cells: list[str], known: Callable[[str], bool]) -> float:
 def _names(names: list[str], above: list[str]) -> list[str]:
     """A name that repeats or is a bare number takes its group's name; a merged cell is above."""
     counts = Counter(names)
-    groups = accumulate(above, lambda left, cell: cell or left)
     is_title = sum(map(bool, above)) < 2
-    joined = []
-    for name, over, group in zip(names, above, groups, strict=True):
+    joined, group = [], ""
+    for name, over in zip(names, above, strict=True):
+        group = over or group
         if not name:
             name = "" if is_title else over
         elif counts[name] > 1 or name.isdigit():

@@ -81,9 +81,8 @@ def _spool_table(table: Table, strand: Strand, spool: Spool) -> None:
                 f"{log.name}: {len(names)} columns give {strand.names[twice]}: {quoted(names)}\n"
                 "  help: remove or rename all but one"
             )
-        for row, source in enumerate(placed):
-            if (source.scale, source.offset) != (1, 0):
-                values[row] = values[row] * source.scale + source.offset
+        if any((source.scale, source.offset) != (1, 0) for source in placed):
+            values = values * [[s.scale] for s in placed] + [[s.offset] for s in placed]
         delays = np.unique(delay_ms[columns])
         for delay in delays:
             rows = delay_ms[columns] == delay if len(delays) > 1 else slice(None)
@@ -133,7 +132,7 @@ def _paced(spool: Spool, strand: Strand, log: Log) -> Iterator[Samples]:
 
 def _watch_holds(chunks: Iterator[Samples], strand: Strand, log: Log) -> Iterator[Samples]:
     """A steady value that is stored on change looks like a lost one once its hold has run out."""
-    what = "times that a signal stored on change was quiet beyond its hold_s, and then missing"
+    what = "spells without a change beyond a signal's hold_s in strand.yaml, read as missing"
     last_ms = np.full(len(strand.columns), np.nan)
     for chunk in chunks:
         for column in np.flatnonzero(chunk.sent.any(axis=0)):

@@ -14,7 +14,8 @@ from sinterwise.plant.lab import LabResult
 from sinterwise.plant.reading.header import Tag
 from sinterwise.plant.reading.placing import Placer
 from sinterwise.plant.reading.report import Log, Report, nothing_found, quoted
-from sinterwise.plant.reading.tables import BEYOND_LIMIT, STATUS_TEXT, Table, read_tables
+from sinterwise.plant.reading.tables import Table, read_tables
+from sinterwise.plant.reading.values import BEYOND_LIMIT, STATUS_TEXT
 from sinterwise.plant.reading.vocabulary import clean_name, is_row_number, lab_name
 from sinterwise.plant.strand import Strand
 from sinterwise.times import iso
@@ -137,7 +138,7 @@ def _note_text_columns(log: Log, series: _Series) -> None:
 def _without_held(results: list[LabResult], log: Log) -> list[LabResult]:
     """A historian repeats the last lab result in every row until the next one comes."""
     results = sorted(results, key=lambda result: result.sampled_ms)
-    new = [r for before, r in pairwise([None, *results]) if not before or before.value != r.value]
+    new = results[:1] + [r for before, r in pairwise(results) if before.value != r.value]
     if len(new) > len(results) / 3:
         return results
     what = "lab results repeated from the row before, counted once"

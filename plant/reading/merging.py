@@ -6,11 +6,13 @@ sample is known only when everything is read. The numbers wait in a temporary fi
 
 from collections.abc import Iterator
 from itertools import pairwise
+from tempfile import gettempdir
 from typing import IO, NamedTuple
 
 import numpy as np
 
 from sinterwise.arrays import Flags, Floats, Ints
+from sinterwise.errors import InputError
 from sinterwise.kernels import kernel
 from sinterwise.plant.samples import Samples
 
@@ -45,8 +47,14 @@ class Spool:
             order = np.argsort(time_ms, kind="stable")
             time_ms, values = time_ms[order], values[:, order]
         start = self._file.tell() // 8
-        self._file.write(np.ascontiguousarray(time_ms).data)
-        self._file.write(np.ascontiguousarray(values).data)
+        try:
+            self._file.writelines(np.ascontiguousarray(part).data for part in (time_ms, values))
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"{gettempdir()}: {error.strerror}\n  help: reading needs 8 bytes there for each "
+                "value; free some room, or set TMPDIR to another folder"
+            ) from None
         self._blocks.append(_Stored(start, len(time_ms), columns, time_ms[0], time_ms[-1]))
         # A row of one tag may have a stamp to itself, and then costs a whole sample.
         stride = MARK_CELLS // (len(columns) + self._width // 16) + 1
@@ -54,7 +62,6 @@ class Spool:
 
     def samples(self) -> Iterator[Samples]:
         """Where a signal has two readings at one stamp, the one that was added last stands."""
-        self._file.flush()
         first_ms, last_ms = np.array([(b.first_ms, b.last_ms) for b in self._blocks]).T
         inner = np.sort(np.concatenate(self._marks))[WINDOW_MARKS::WINDOW_MARKS]
         for low, high in pairwise(np.unique([first_ms.min(), *inner, last_ms.max() + 1])):
@@ -70,12 +77,13 @@ class Spool:
             table = stored[block.start : block.start + size].reshape(-1, block.rows)
             times = table[0].view(np.int64)
             first, end = np.searchsorted(times, (low, high))
-            pieces.append((times[first:end], table[1:], first, block.columns))
+            pieces.append((times[first:end], table[1:], int(first), block.columns))
         time_ms = np.unique(np.concatenate([piece[0] for piece in pieces]))
         shape = len(time_ms), self._width
         values, sent = np.full(shape, np.nan), np.zeros(shape, bool)
-        for times, *piece in pieces:
-            _scatter(np.searchsorted(time_ms, times), *piece, values, sent, self.clashes)
+        for times, numbers, first, columns in pieces:
+            rows = np.searchsorted(time_ms, times)
+            _scatter(rows, numbers, first, columns, values, sent, self.clashes)
         return Samples(time_ms, values, sent)
 
 

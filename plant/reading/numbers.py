@@ -6,13 +6,12 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sinterwise.arrays import Floats
 from sinterwise.errors import InputError
-from sinterwise.plant.reading.grid import Cells
+from sinterwise.plant.reading.grid import Cells, distinct_texts
 from sinterwise.plant.reading.report import quoted, setting
 
 BAD = math.inf
@@ -24,13 +23,14 @@ _WRITTEN = {
     for mark, groups in _GROUPS.items()
 }
 _PLAIN = {mark: rf"^-?\d+(?:[{mark}]\d+)?{_EXPONENT}$" for mark in ".,"}
+_ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
 _SWITCHES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
 def readings_of(text: str) -> dict[str, float]:
     """The number that a cell would be under each decimal mark with which it can be read."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").strip().removeprefix("'")
-    text = text.removesuffix("%").strip()
+    text = _ACCOUNTANTS_MINUS.sub(r"-\1\2", text.removesuffix("%").strip())
     return {
         mark: float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(",", "."))
         for mark, written in _WRITTEN.items()
@@ -50,16 +50,14 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 def read_numbers(cells: Cells, mark: str | None, where: str) -> Floats:
     if cells.dtype.kind in "fiub":
         return cells.to_numpy(np.float64)
-    strings = pa.array(cells.astype("str"), pa.large_string())
-    trimmed = pc.utf8_trim_whitespace(strings)
-    plain = pc.fill_null(pc.match_substring_regex(trimmed, _PLAIN[mark or "."]), False)
+    codes, distinct = distinct_texts(cells)
+    trimmed = pc.utf8_trim_whitespace(distinct)
+    plain = pc.match_substring_regex(trimmed, _PLAIN[mark or "."])
     numbers = pc.if_else(plain, pc.replace_substring(trimmed, ",", "."), None).cast(pa.float64())
     values = np.array(numbers, np.float64)
-    # What is left is mostly a few status texts, so each distinct one is judged once.
-    odd = np.isnan(values) & cells.notna().to_numpy()
-    codes, distinct = pd.factorize(cells[odd].astype("str"))
-    values[odd] = np.array([read_number(text, mark, where) for text in distinct])[codes]
-    return values
+    odd = np.isnan(values)
+    values[odd] = [read_number(text, mark, where) for text in distinct.filter(odd).to_pylist()]
+    return values[codes]
 
 
 def read_number(text: str, mark: str | None, where: str) -> float:

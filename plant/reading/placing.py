@@ -19,7 +19,9 @@ class Placer:
     def __init__(self, strand: Strand) -> None:
         self._strand = strand
         spellings = (text for s in strand.columns for text in (s.name, s.tag) if text)
-        self._signals = _by_key((text, strand.source(text)) for text in spellings)
+        self._signals = _by_key(
+            (text, found) for text in spellings if (found := strand.source(text))
+        )
         targets = {name: name for name in (*LAB_TARGETS, *strand.lab.targets)}
         targets |= {each.tag: name for name, each in strand.lab.targets.items() if each.tag}
         self._exact_targets = {tag_key(text): name for text, name in targets.items()}

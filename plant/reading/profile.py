@@ -73,9 +73,9 @@ class Profile:
         self.frozen.add(*last, self._frozen_ms(period_ms))
 
     def _frozen_ms(self, period_ms: int) -> float:
-        limit_s = self.signal.frozen_after_s
-        usual_ms = max(10 * period_ms, 5000 * self.signal.hold_s)
-        return (limit_s * 1000 if np.isfinite(limit_s) else usual_ms) - 1
+        """Ten periods, or about ten readings of a signal that is held for longer."""
+        slow = self.signal.hold_s > Signal.hold_s
+        return max(10 * period_ms, 5000 * self.signal.hold_s * slow) - 1
 
 
 def profile_signals(chunks: Iterable[Samples], strand: Strand) -> list[Profile]:

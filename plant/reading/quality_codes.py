@@ -1,6 +1,9 @@
 """Which quality codes mean that a value is good."""
 
 import re
+import unicodedata
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,25 +13,27 @@ from sinterwise.errors import InputError
 from sinterwise.plant.reading.grid import Cells, texts
 from sinterwise.plant.reading.report import setting
 
+Scheme: TypeAlias = str | tuple[str, ...] | None
+
 WINCC = ("1",)
 
 _GOOD_WORD = re.compile(r"good|ok$|valid|normal|true|gut|良好|正常|好")
 _CODE = re.compile(r"(-?\d+)(?:[.,]0*)?|(0x[\da-f]+)")
-_SCHEMES = {
+_SCHEMES: dict[str, Callable[[int], bool]] = {
     # The two highest bits: of the low byte in OPC DA, and of the 32-bit status code in OPC UA.
     "opc_da": lambda code: 0 <= code < 2**16 and code & 0xC0 == 0xC0,
     "opc_ua": lambda code: code & 0xC000_0000 == 0,
 }
 
 
-def good_codes(cells: Cells, scheme: str | tuple[str, ...] | None, where: str) -> Flags:
+def good_codes(cells: Cells, scheme: Scheme, where: str) -> Flags:
     """A value with no code beside it is good."""
     indexes, distinct = pd.factorize(cells, use_na_sentinel=False)
     good = [not text or _is_good(text, scheme, where) for text in texts(pd.Series(distinct))]
     return np.array(good, bool)[indexes]
 
 
-def _is_good(text: str, scheme: str | tuple[str, ...] | None, where: str) -> bool:
+def _is_good(text: str, scheme: Scheme, where: str) -> bool:
     code = _code(text)
     if isinstance(scheme, tuple):
         return code in map(_code, scheme)
@@ -46,6 +51,6 @@ def _is_good(text: str, scheme: str | tuple[str, ...] | None, where: str) -> boo
 
 
 def _code(text: str) -> int | str:
-    text = text.strip().casefold()
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
     match = _CODE.fullmatch(text[:40])
     return text if match is None else int(match[1]) if match[1] else int(match[2], 16)

@@ -1,5 +1,6 @@
 """The record of how each file was read, and of everything that was dropped on the way."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -88,7 +89,7 @@ def quoted(texts: Iterable[str], most: int = 3) -> str:
 
 def printable(text: str) -> str:
     """A file's control characters must not reach the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def _line(what: str, logs: list[Log]) -> str:

@@ -41,8 +41,15 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": partial(pa.input_stream, compression="zstd"),
 }
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_DAMAGE += (pa.ArrowException, CalamineError)
+_DAMAGE = (
+    EOFError,
+    OSError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    CalamineError,
+)
 
 
 def open_grids(
@@ -50,14 +57,18 @@ def open_grids(
 ) -> Iterator[Grid]:
     """Each grid can be read until the next is asked for. `advance` gets the share read so far."""
     found = [item for source in sources for item in _expand(source, report)]
+
+    def within(index: int, done: float) -> None:
+        advance((index + done) / len(found))
+
     for index, (source, sheet) in enumerate(found):
         if isinstance(source, str):
             yield from query_grids(source, report.log(shown(source)), files.of(shown(source)))
         else:
-            opener = partial(_open, source, lambda done, i=index: advance((i + done) / len(found)))
+            opener = partial(_open, source, partial(within, index))
             with _intact(str(source)):
                 yield from _file_grids(opener, str(source), sheet, files, report)
-        advance((index + 1) / len(found))
+        within(index, 1)
 
 
 def _expand(source: str, report: Report) -> list[tuple[Path | str, str | None]]:
@@ -173,12 +184,12 @@ def _sheet_grids(
     opener: Opener, name: str, chosen: str | None, form: FileForm, report: Report
 ) -> Iterator[Grid]:
     with opener() as stream:
-        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(stream)
     titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     # The setting is for every workbook, and the lab's may have just one sheet of another name.
     pattern = chosen or (form.sheet if len(titles) > 1 else None)
     wanted = [title for title in titles if matches(title, pattern or "*")]
-    sheets = (book.get_sheet_by_name(title) for title in wanted)
+    sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
     tables = [s for s in sheets if len(wanted) == 1 or holds_table(_sheet_head(s))]
     if not tables or (len(tables) > 1 and not pattern):
         problem = "tables on several sheets" if tables else "no table"

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sinterwise.arrays import Flags, Floats
-from sinterwise.plant.reading.grid import Cells, texts
+from sinterwise.plant.reading.grid import Cells, distinct_texts, texts
 
 DAY_MS = 86_400_000
 
@@ -48,22 +48,27 @@ def read_stamps(cells: Cells, day_first: bool | None) -> Stamps:
     if cells.dtype.kind == "M":
         return _from_arrow(pa.array(cells))
     if cells.dtype.kind == "m":
-        clock_ms = cells.dt.total_seconds().to_numpy(np.float64) * 1000
+        clock_ms = np.array(cells.dt.total_seconds() * 1000, np.float64)
         return Stamps(np.full(len(cells), np.nan), clock_ms, np.full(len(cells), np.nan))
-    strings = pa.array(cells.astype("str"), pa.large_string())
+    codes, strings = distinct_texts(cells)
+    return Stamps(*(part[codes] for part in _from_strings(strings, day_first)))
+
+
+def _from_strings(strings: pa.Array, day_first: bool | None) -> Stamps:
+    """Arrow reads ISO 8601 many times faster than anything else can be read."""
     for zone in (None, "UTC"):
         try:
             strings.slice(0, 10).cast(pa.timestamp("us", zone))  # A failure costs time for each.
             return _from_arrow(strings.cast(pa.timestamp("us", zone)))
         except pa.ArrowInvalid:
             continue
-    return _from_text(cells, day_first)
+    return _from_text(strings, day_first)
 
 
 def looks_like_time(text: str) -> bool:
     """For finding the header: a date or a time of day in text, never a bare number."""
-    match = re.match(_STAMP, text[:60], re.DOTALL)
-    if match is None or text.isdigit():
+    match = None if text.replace(".", "", 1).isdigit() else re.match(_STAMP, text[:60], re.DOTALL)
+    if match is None:
         return False
     if not match["date"]:
         return match["hour"] is not None
@@ -114,15 +119,15 @@ def _from_numbers(numbers: Floats) -> Stamps:
     return _split(ms, utc)
 
 
-def _from_text(cells: Cells, day_first: bool | None) -> Stamps:
-    strings = pc.utf8_normalize(pa.array(texts(cells), pa.large_string()), "NFKC")
+def _from_text(strings: pa.Array, day_first: bool | None) -> Stamps:
+    strings = pc.utf8_trim_whitespace(pc.utf8_normalize(strings, "NFKC"))
     parts = pc.extract_regex(strings, _STAMP)
 
     def each(part: str, read: Callable[[str], float]) -> Floats:
         """A part has few distinct texts, so Python reads each once."""
         coded = pc.dictionary_encode(pc.fill_null(pc.struct_field(parts, part), ""))
         read_once = np.array([read(text) for text in coded.dictionary.to_pylist()], np.float64)
-        return read_once[np.array(coded.indices)]
+        return read_once.take(np.array(coded.indices, np.int64))
 
     hour = each("hour", lambda text: _below(text, 25))
     half = np.fmax(each("half", _half_day), each("half_before", _half_day))

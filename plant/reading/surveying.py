@@ -29,6 +29,9 @@ KEPT_READINGS = 10_000
 
 MAX_TAGS, MAX_OWN_SIGNALS = 5000, 400
 DAY_S = 86_400
+THERMOCOUPLE_QUIET_S = 600
+"""A thermocouple that has not changed for longer is more likely lost than steady."""
+
 ROUND_PERIODS_S = (60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800, 43_200, DAY_S)
 
 
@@ -50,7 +53,7 @@ class _Seen:
 
     @property
     def gaps_s(self) -> Floats:
-        return np.diff(np.unique(self.time_ms)) / 1000
+        return np.diff(np.unique(self.time_ms)).astype(np.float64) / 1000
 
     @property
     def step_s(self) -> float | None:
@@ -74,7 +77,7 @@ def survey(
     """
     apart = [sheet for sheet in lab if not any(Path(sheet) == Path(s) for s in sources)]
     strand = _with_targets(strand, apart)
-    seen, lab_columns = _look(sources, strand, progress)
+    seen, lab_by_row = _look(sources, strand, progress)
     tags = [each.tag for each in seen]
     standard = standard_signals(tags, strand)
     others = [tag for tag in tags if tag not in standard]
@@ -97,8 +100,7 @@ def survey(
         )
     if len(others) > len(own):
         notes.append(f"{len(others) - len(own)} more tags are not listed; add those that matter")
-    one_row_each = strand.files.start or (lab_columns and not apart)
-    if one_row_each and period_s > strand.lab.transport_delay_s:
+    if lab_by_row and period_s > strand.lab.transport_delay_s:
         strand = strand.changed(lab=strand.lab.model_dump() | {"transport_delay_s": 0})
         notes.append("lab.transport_delay_s is 0: a lab result belongs to the row that it is in")
     return Survey(_with_targets(strand, lab) if len(apart) < len(lab) else strand, notes)
@@ -117,10 +119,14 @@ def _with_targets(strand: Strand, lab: Sequence[str]) -> Strand:
 
 
 def _look(sources: Sequence[str], strand: Strand, progress: Progress) -> tuple[list[_Seen], bool]:
-    """The tags that hold numbers and may be inputs, and whether there were lab columns too."""
+    """The tags that hold numbers and may be inputs, and whether lab results go by the rows.
+
+    They do if they stand in the history's own rows, or if those have only a number and no time.
+    """
     placer, report = Placer(strand), Report()
     seen: dict[str, _Seen] = {}
-    lab_columns = set()
+    lab_columns: set[str] = set()
+    numbered = False
 
     @cache
     def may_be_input(tag: Tag) -> bool:
@@ -129,6 +135,7 @@ def _look(sources: Sequence[str], strand: Strand, progress: Progress) -> tuple[l
         return tag.name not in lab_columns and not is_row_number(tag.name)
 
     for table in read_tables(sources, strand, report, progress=progress):
+        numbered |= not table.has_times
         for block in table.blocks(may_be_input):
             for tag, values in zip(block.tags, block.values, strict=True):
                 each = seen.setdefault(tag_key(tag.name), _Seen(tag))
@@ -144,7 +151,7 @@ def _look(sources: Sequence[str], strand: Strand, progress: Progress) -> tuple[l
     if not numeric:
         advice = "a history has a time column and a column of numbers for each tag"
         raise nothing_found(report, "no numbers", advice)
-    return numeric, bool(lab_columns)
+    return numeric, numbered or bool(lab_columns and not strand.lab.targets)
 
 
 def _period(signals: list[_Seen]) -> tuple[int, int]:
@@ -175,15 +182,14 @@ def _entry(signal: Signal, seen: _Seen) -> SignalSettings:
     # A signal stored on change must outlast its longest quiet spell; a regular one, a lost reading.
     hold_s = 2 * step_s if step_s else min(1.5 * gaps_s.max(initial=0), DAY_S) or DAY_S
     if not step_s and len(gaps_s):
-        hold_s = max(min(hold_s, signal.frozen_after_s), 2 * float(np.median(gaps_s)))
-    frozen_after_s = 10 * (step_s or 0)
+        longest_s = THERMOCOUPLE_QUIET_S if signal.is_thermocouple else math.inf
+        hold_s = max(min(hold_s, longest_s), 2 * float(np.median(gaps_s)))
     return SignalSettings(
         tag=_spelling(seen.tag, signal.name),
         unit=None if signal.unit else seen.tag.unit or None,
         scale=None if scale == 1 else scale,
         offset=offset or None,
         hold_s=math.ceil(hold_s / 60) * 60 if hold_s > signal.hold_s else None,
-        frozen_after_s=frozen_after_s if frozen_after_s > signal.frozen_after_s else None,
     )
 
 

@@ -1,7 +1,6 @@
 """From sources to blocks of timed numbers under the plant's own tags, wide or long."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,23 +8,21 @@ import pandas as pd
 
 from sinterwise.arrays import Flags, Floats, Ints
 from sinterwise.errors import InputError
-from sinterwise.plant.reading import quality_codes
+from sinterwise.plant.lab import USUAL_TARGETS
 from sinterwise.plant.reading.clock import Clock, find_day_first
-from sinterwise.plant.reading.grid import Cells, Cut, Grid, filled, texts
+from sinterwise.plant.reading.grid import Cut, Grid, distinct_texts, filled, texts
 from sinterwise.plant.reading.header import Header, Tag, find_header, word
-from sinterwise.plant.reading.layout import Layout, Moment, find_layout
-from sinterwise.plant.reading.numbers import BAD, decimal_mark, read_number, read_numbers
+from sinterwise.plant.reading.layout import Layout, find_layout
+from sinterwise.plant.reading.numbers import decimal_mark
+from sinterwise.plant.reading.quality_codes import WINCC
 from sinterwise.plant.reading.report import Log, Report, quoted, setting
 from sinterwise.plant.reading.sources import open_grids
+from sinterwise.plant.reading.values import ValueReader
 from sinterwise.plant.strand import Strand
 from sinterwise.progress import Progress, silent
 
-STATUS_TEXT = "cells with text in place of a number, read as missing"
-BAD_QUALITY = "values with a bad quality code, read as missing"
-BEYOND_LIMIT = "results beyond a detection limit, read as half a lower limit or as an upper one"
 UNDATED = "rows with no readable time, left out"
 
-_LIMIT = re.compile(r"\s*(?:([<＜≤])|[>＞≥])=?(.+)")
 _TOTAL = r"(?i)(?:grand )?(?:total|sum|average|avg|mean|min|max|summe|mittelwert|合计|总计|平均)"
 
 
@@ -51,7 +48,10 @@ def read_tables(
     """Each table can be read until the next is asked for."""
 
     def known(name: str) -> bool:
-        return strand.source(name) is not None or name.lower() in strand.lab.targets
+        return strand.source(name) is not None or name.lower() in (
+            *USUAL_TARGETS,
+            *strand.lab.targets,
+        )
 
     for grid in open_grids(sources, strand.files, report, lambda done: progress("Reading", done)):
         header = find_header(grid, known)
@@ -65,20 +65,21 @@ def read_tables(
 class Table:
     def __init__(self, grid: Grid, header: Header, layout: Layout, zone: str, *, lab: bool) -> None:
         self.log: Log = grid.log
+        self.has_times = layout.time is not None
         self._grid, self._tags, self._layout, self._lab = grid, list(header.tags), layout, lab
         form, rows = grid.form, grid.head[header.first_row :]
         cells = (row[column] for row in rows for column in layout.values)
-        self._mark = form.decimal or decimal_mark(cells, grid.delimiter)
+        mark = form.decimal or decimal_mark(cells, grid.delimiter)
         text_columns = () if layout.tag is None else (layout.tag,)
-        self._cut = Cut(header.row, header.first_row, self._mark or ".", text_columns)
+        self._cut = Cut(header.row, header.first_row, mark or ".", text_columns)
 
-        moments = [moment for moment in (layout.time, layout.released) if moment]
-        day_first = find_day_first(grid, self._cut, [moment.date for moment in moments])
+        day_first = find_day_first(grid, self._cut, [moment.date for moment in layout.moments])
         in_utc = layout.time and word(self._name(layout.time.date)).endswith(("utc", "gmt"))
         self._clock = Clock("UTC" if in_utc else form.time_zone or zone, day_first, self.log)
 
         words = {word(tag.name) for tag in self._tags}
-        self._scheme = quality_codes.WINCC if {"varname", "validity"} <= words else form.quality
+        self._wincc = {"varname", "validity"} <= words
+        self._values = ValueReader(self.log, mark, WINCC if self._wincc else form.quality, lab)
         if layout.tag is None and list(map(word, map(self._name, layout.values))) == ["value"]:
             self._tags[next(iter(layout.values))] = Tag.of(grid.stem)  # A file for each tag.
         self._describe()
@@ -91,7 +92,7 @@ class Table:
             self.log.rows += len(frame)
             own = self._own_rows(frame)
             if not (keep := np.isfinite(times) & ~own).all():
-                self._note_undated(frame[~keep & ~own])
+                self._note_undated(frame[~keep & ~own], columns)
                 frame, times = frame[keep], times[keep]
             dated += len(frame)
             if not len(frame) or not columns:
@@ -145,15 +146,17 @@ class Table:
 
     def _own_rows(self, frame: pd.DataFrame) -> Flags:
         """WinCC writes rows about itself, such as $RT_OFF$, among the values."""
-        if self._layout.tag is None or self._scheme is not quality_codes.WINCC:
+        if self._layout.tag is None or not self._wincc:
             return np.zeros(len(frame), bool)
         tags = texts(frame[self._layout.tag])
         rows = tags.str.startswith("$RT_").to_numpy()
         self.log.note("WinCC's rows about itself, left out", rows.sum(), tags[rows])
         return rows
 
-    def _note_undated(self, frame: pd.DataFrame) -> None:
-        frame = frame[filled(frame) & ~self._repeats_header(frame)]
+    def _note_undated(self, frame: pd.DataFrame, columns: list[int]) -> None:
+        """A history that holds lab results too has no sampling time in most of its rows."""
+        matters = filled(frame[columns] if self._lab else frame)
+        frame = frame[matters & ~self._repeats_header(frame)]
         stamps = texts(frame[self._layout.time.date if self._layout.time else 0])
         self.log.note(UNDATED, len(frame), stamps[stamps != ""])
 
@@ -176,46 +179,42 @@ class Table:
         return interval_ms
 
     def _wide(self, frame: pd.DataFrame, columns: list[int]) -> Floats:
+        # Columns that are numbers already are taken together: pandas is slow to hand out each.
+        kinds, codes = [dtype.kind for dtype in frame.dtypes], self._layout.values
+        ready = np.array([kinds[column] in "fiu" and codes[column] is None for column in columns])
         values = np.empty((len(columns), len(frame)))
-        for row, column in enumerate(columns):
-            values[row] = self._values(frame, column, self._tags[column].name)
+        values[ready] = frame.take(np.compress(ready, columns), axis=1).to_numpy(np.float64).T
+        for row in np.flatnonzero(~ready | np.isinf(values).any(axis=1)):
+            name, owners = self._name(columns[row]), np.zeros(len(frame), np.int64)
+            values[row] = self._read(frame, columns[row], [name], owners)
         return values
 
     def _long(
         self, frame: pd.DataFrame, tag_column: int, wanted: Callable[[Tag], bool]
     ) -> Iterator[tuple[Tag, Ints, Floats]]:
+        """Each wanted tag, with its rows and values."""
         (column,), unit = self._layout.values, self._layout.unit
-        for name, group in frame.reset_index(drop=True).groupby(
-            texts(frame[tag_column]).to_numpy()
-        ):
-            tag = Tag.of(str(name), "" if unit is None else texts(group[unit]).iloc[0])
-            if not name:
-                self.log.note("rows with no tag, left out", len(group))
-            elif wanted(tag):
-                yield tag, group.index.to_numpy(), self._values(group, column, tag.name)
+        owners, distinct = distinct_texts(frame[tag_column])
+        names = [name.strip() for name in distinct.to_pylist()]
+        groups = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
+        units = (
+            [""] * len(names) if unit is None else texts(frame[unit].iloc[[g[0] for g in groups]])
+        )
+        tags = list(map(Tag.of, names, units))
+        self.log.note(
+            "rows with no tag, left out", np.array([not name for name in names])[owners].sum()
+        )
+        chosen = np.array([bool(tag.name) and wanted(tag) for tag in tags])
+        values, rows = np.empty(len(frame)), chosen[owners]
+        values[rows] = self._read(frame[rows], column, names, owners[rows])
+        for owner in np.flatnonzero(chosen):
+            yield tags[owner], groups[owner], values[groups[owner]]
 
-    def _values(self, frame: pd.DataFrame, column: int, name: str) -> Floats:
-        cells, where = frame[column], f"{self.log.name}, {quoted([name])}"
-        values = read_numbers(cells, self._mark, where)
-        if (bad := np.isinf(values)).any():
-            if self._lab:
-                values = self._with_limits(values, cells, name, where)
-                bad = np.isinf(values)
-            self.log.note(STATUS_TEXT, bad.sum(), cells[bad].unique(), of=name)
-        if (quality := self._layout.values[column]) is not None:
-            bad = ~quality_codes.good_codes(frame[quality], self._scheme, self.log.name)
-            if bad.any():
-                self.log.note(BAD_QUALITY, bad.sum(), texts(frame[quality][bad]).unique(), of=name)
-                values = np.where(bad, BAD, values)
-        return values
-
-    def _with_limits(self, values: Floats, cells: Cells, name: str, where: str) -> Floats:
-        values = values.copy()
-        for row in np.flatnonzero(np.isinf(values)):
-            if match := _LIMIT.fullmatch(str(cells.iloc[row])):
-                values[row] = read_number(match[2], self._mark, where) / (2 if match[1] else 1)
-                self.log.note(BEYOND_LIMIT, np.isfinite(values[row]), [match[0]], of=name)
-        return values
+    def _read(self, frame: pd.DataFrame, column: int, names: list[str], owners: Ints) -> Floats:
+        codes = self._layout.values[column]
+        return self._values.read(
+            frame[column], None if codes is None else frame[codes], names, owners
+        )
 
     def _name(self, column: int) -> str:
         return self._tags[column].name
@@ -223,17 +222,23 @@ class Table:
     def _describe(self) -> None:
         layout, form, facts = self._layout, self._grid.form, self.log.facts
 
-        def named(columns: Moment | Sequence[int | None]) -> str:
+        def named(columns: Iterable[int | None]) -> str:
             return quoted(self._name(column) for column in columns if column is not None)
 
-        facts["decimal mark"] = "comma" if self._mark == "," else "point"
+        facts["decimal mark"] = "comma" if self._values.mark == "," else "point"
         facts["table"] = "wide, with a column for each tag"
         if layout.tag is not None:
             facts["table"] = f"long, with tags and values in {named([layout.tag, *layout.values])}"
         facts["time"] = f"none; from {form.start}, a row every {form.step_s} s"
         if layout.time:
-            facts["time"] = named(layout.time)
+            facts["time"] = named(layout.time.columns)
         if layout.released:
-            facts["released"] = named(layout.released)
-        if codes := named(list(layout.values.values())):
+            facts["released"] = named(layout.released.columns)
+        if codes := named(layout.values.values()):
             facts["quality codes"] = codes
+        rows = self._grid.head[self._cut.first_row :]
+        spare = [
+            i for i in range(len(self._tags)) if i not in layout.used and any(r[i] for r in rows)
+        ]
+        names = [self._name(column) or f"column {column + 1}" for column in spare]
+        self.log.note("further columns, not read", len(names), names)

@@ -26,7 +26,7 @@ def standard_signals(tags: Sequence[Tag], strand: Strand) -> dict[Tag, str]:
     rest = [tag for tag in tags if tag not in named]
     claims = _box_signals(rest, strand)
     for tag in rest:
-        if not box_tag(*tag) and (name := standard_name(tag.name)):
+        if tag not in claims and (name := standard_name(tag.name)):
             claims[tag] = name
     claimants = Counter([*claims.values(), *named.values()])
     return named | {tag: name for tag, name in claims.items() if claimants[name] == 1}

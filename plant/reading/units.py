@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _MM_WATER_KPA = 0.00980665
 
@@ -43,6 +44,7 @@ def is_unit(text: str) -> bool:
     return any(key in units for units in _CONVERSIONS.values()) or bool(_OTHER.fullmatch(key))
 
 
+@lru_cache(maxsize=8192)
 def split_unit(name: str) -> tuple[str, str]:
     """`Speed (m/min)`, `Speed [m/min]` and `Speed, m/min` give the name and the unit."""
     for start in range(len(name) - 1, 0, -1):

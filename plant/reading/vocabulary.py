@@ -24,7 +24,10 @@ _NOT_SINTER = (
     r"\b(?:ore|i o|fines|flux|coke|coal|fuel|mix\w*|blend\w*|feed|raw|lime\w*|dolomite|return"
     r"|concentrate|target|aim|set\w*|sp)\b|混合?料|混匀|原料|配料|[铁精返粉]矿|矿粉|熔剂|焦|灰|目标|设定"
 )
-_SET_POINT = r"\b(?:sp|sv|set ?point|set|target|alarm|limit|soll\w*)$|\bset ?point\b|设定|目标|报警"
+_NOT_MEASURED = (
+    r"\b(?:sp|sv|set)$|\b(?:set ?point|target|alarm|limit|soll\w*|cool\w*)\b|设定|目标|报警|环冷"
+)
+"""A set point, or a reading from the cooler, which has boxes and a speed of its own."""
 
 _TEMP = r"\b(?:temp\w*|tmp|t|tc|te|tt)\b|温度"
 _SUCTION = r"\b(?:suction|suct?|vac\w*|press\w*|pres?|p|pt|dp|draught|draft|\w*druck)\b|负压|压力"
@@ -54,12 +57,13 @@ _STANDARD = (
 )
 
 _BOX_WORD = r"(?:(?<![a-z])(?:wind[\W_]*box|w[\W_]?b|wbx|box|bellows?|(?:wind|saug)kasten)|风箱)"
-_BOX_NUMBER = re.compile(
-    rf"{_BOX_WORD}(?:[\W_]*(?:no|nr))?[\W_]*(\d\d?)(?!\d)"
-    rf"|(?<!\d)(\d\d?)[\W_]*号?[\W_]*{_BOX_WORD}"
-    rf"|{_BOX_WORD}\D*(\d\d?)(?!\d)",
-    re.IGNORECASE,
+_BOX_NUMBERS = (
+    rf"(?<!\d)(\d\d?) ?[#＃号] ?{_BOX_WORD}",
+    rf"{_BOX_WORD}(?:[\W_]*(?:no|nr))?[\W_]*(\d\d?)(?!\d)",
+    rf"(?<![a-z\d])(\d\d?)[\W_]*{_BOX_WORD}(?!.*\d\d)",
+    rf"{_BOX_WORD}\D*(\d\d?)(?!\d)",
 )
+"""Where the box's number stands, surest first: a tag may hold the strand's number too."""
 _BARE_BOX = re.compile(r"(?:temp\w*?|tc|te|tt|t)[\W_]*(\d\d?)[\W_]*[ablrns]?", re.IGNORECASE)
 _SIDES = (
     r"\b(?:a|l|left|links|n|north|e|east)\b|[左北东]",
@@ -93,7 +97,9 @@ def clean_name(name: str) -> str:
 
 
 def is_row_number(name: str) -> bool:
-    counter = r"(?:sample|row|serial|record|sl|s|batch|lot)? ?(?:no|nr|number|id)?"
+    counter = (
+        r"(?:sample|row|serial|record|sl|s|batch|lot)? ?(?:no|nr|number|id)|sample|row|shift|班次|"
+    )
     return bool(
         re.fullmatch(rf"{counter}|index|index level 0|unnamed 0|序号|\w*编号", spaced(name))
     )
@@ -115,19 +121,24 @@ def lab_name(name: str) -> str | None:
 
 def standard_name(name: str) -> str | None:
     text = spaced(split_unit(name)[0])
-    if re.search(_SET_POINT, text) or re.search(r"\bcool\w*|环冷", text):
+    if re.search(_NOT_MEASURED, text) or _box_number(name):
         return None
     return next((s for s, *words in _STANDARD if all(re.search(w, text) for w in words)), None)
 
 
+def _box_number(name: str) -> re.Match[str] | None:
+    matches = (re.search(pattern, name, re.IGNORECASE) for pattern in _BOX_NUMBERS)
+    return next(filter(None, matches), None)
+
+
 def box_tag(name: str, unit: str) -> BoxTag | None:
-    sure = _BOX_NUMBER.search(name)
+    sure = _box_number(name)
     match = sure or _BARE_BOX.fullmatch(split_unit(name)[0])
-    if match is None or match.lastindex is None:
+    if match is None:
         return None
-    start, end = match.span(match.lastindex)
+    start, end = match.span(1)
     rest = spaced(split_unit(re.sub(f"(?i){_BOX_WORD}", " ", f"{name[:start]} {name[end:]}"))[0])
-    if re.search(rf"{_SET_POINT}|\bcool\w*|环冷", rest):
+    if re.search(_NOT_MEASURED, rest):
         return None
     if re.search(_SUCTION, rest) or conversion(unit, "kPa"):
         kind = "suction"

@@ -1,0 +1,116 @@
+import pytest
+
+from sinterwise.errors import InputError
+from sinterwise.plant.reading import Report, read_lab
+from sinterwise.plant.strand import Strand
+from sinterwise.times import iso
+from tests.plant.reading.files import read, write
+
+
+def lab(text, **settings):
+    """Each result with its times of day, and the notes."""
+    report = Report()
+    results = read_lab([write(text, "lab.csv")], Strand(**settings), report=report)
+    rows = [(r.name, iso(r.sampled_ms)[11:16], iso(r.released_ms)[11:16], r.value) for r in results]
+    return rows, "\n".join(report.summary())
+
+
+def series(values, name="TFe"):
+    rows = (f"2024-03-09 {hour:02d}:00,{value}\n" for hour, value in enumerate(values))
+    results, notes = lab(f"sampled_at,{name}\n" + "".join(rows))
+    return [value for *_, value in results], notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sampled_at,released_at,tfe,basicity\n2024-03-09T08:00Z,2024-03-09T11:00Z,55.2,1.815",
+        "Reported;Sample time;T.Fe (%);CaO/SiO₂\n9.3.2024 11:00;9.3.2024 8:00;55,2;1,815",
+        "化验单\n样品编号,取样时间,报出时间,全铁,碱度\n7,2024/3/9 8:00,2024/3/9 11:00,55.2%,1.815",
+        "Date,Time,Release date,Release time,TFe,R2\n2024-03-09,8:00,2024-03-09,11:00,55.2,1.815",
+        "Sampled,Released,Analyte,Result\n2024-03-09 08:00,2024-03-09 11:00,Total Fe,55.2\n"
+        "2024-03-09 08:00,2024-03-09 11:00,Basicity,1.815",
+    ],
+)
+def test_forms_of_one_sheet(text):
+    expected = [("basicity", "08:00", "11:00", 1.815), ("tfe", "08:00", "11:00", 55.2)]
+    assert lab(text) == (expected, "")
+
+
+def test_a_missing_or_impossible_release_time_gets_the_stated_delay():
+    text = "sampled_at,released_at,tfe\n2024-03-09 06:00,2024-03-09 07:00,55\n"
+    text += "2024-03-09 08:00,,56\n2024-03-09 10:00,2024-03-08 11:00,57\n"
+    results, notes = lab(text, lab={"release_delay_s": 7200})
+    assert [released for _, _, released, _ in results] == ["07:00", "10:00", "12:00"]
+    assert "no release time, given the usual delay: 1" in notes
+    assert "released before their sample, given the usual delay: 1" in notes
+
+
+def test_a_retest_comes_after_the_result_and_an_undated_row_is_reported():
+    text = "time,tfe,Remark\n2024-03-09 08:00,55.2,\n2024-03-09 08:00,54.9,retest\n,55.0,no label\n"
+    results, notes = lab(text)
+    assert results == [("tfe", "08:00", "12:00", 55.2), ("tfe", "08:00", "12:00", 54.9)]
+    assert notes.splitlines() == [
+        "lab.csv: rows with no readable time, left out: 1",
+        'lab.csv: columns with no numbers, not read: 1 ("Remark")',
+        "lab.csv: retests, which replace the earlier result: 1",
+    ]
+
+
+def test_a_result_below_the_detection_limit_is_half_of_it():
+    values, notes = series(["<0.01", "< 0.01", "<0.01", "<0.01", "0.09", "n.d."], "S")
+    assert values == [0.005, 0.005, 0.005, 0.005, 0.09]
+    assert "detection limit" in notes
+
+
+@pytest.mark.parametrize("place", [0, 2, 11])
+@pytest.mark.parametrize("slip", [36.2, 522, 0])
+def test_a_typing_error_is_set_aside_and_reported(place, slip):
+    good = [52.1, 52.4, 51.8, 52.0, 52.6, 52.2, 51.9, 52.3, 52.0, 52.5, 52.2, 51.7]
+    values, notes = series([*good[:place], slip, *good[place:]])
+    assert values == good
+    assert f'typing errors: 1 ("tfe {slip} at 2024-03-09T{place:02d}:00:00Z")' in notes
+
+
+def test_a_new_level_is_believed_from_its_second_result():
+    old = [1.50, 1.52, 1.49, 1.51, 1.50, 1.48, 1.51, 1.50]
+    assert series([*old, 2.1, 2.12, 2.09], "basicity")[0] == [*old, 2.12, 2.09]
+
+
+def test_widely_varying_results_are_all_kept():
+    sizes = [0, 9.2, 0, 0, 3.9, 0, 30, 0, 0, 12]
+    assert series(sizes, "oversize")[0] == sizes
+
+
+def test_tags_own_columns_and_basicity_from_its_oxides():
+    text = "time,Sample No,X1,Index A,CaO,SiO2\n2024-03-09 08:00,17,73.3,5,10,5\n"
+    results, _ = lab(text, lab={"targets": {"drum_index": {"tag": "x1"}}})
+    found = {name: value for name, *_, value in results}
+    assert found == {"drum_index": 73.3, "index_a": 5, "cao": 10, "sio2": 5, "basicity": 2}
+
+
+def test_a_history_gives_each_result_once_and_no_signal_as_a_target():
+    rows = (f"2024-03-09 08:{i:02d},2.{i},{55 if i < 30 else 56}\n" for i in range(60))
+    results, _ = lab("time,speed,tfe\n" + "".join(rows))
+    assert results == [("tfe", "08:00", "12:00", 55), ("tfe", "08:30", "12:30", 56)]
+
+
+def test_results_far_down_a_history_keep_their_own_times():
+    rows = [f"2024-03-09 {i // 60:02d}:{i % 60:02d},2,,,\n" for i in range(300)]
+    rows[250] = "2024-03-09 04:10,2,2024-03-09 03:00,2024-03-09 09:00,55\n"
+    results, notes = lab("time,speed,sampled_at,released_at,tfe\n" + "".join(rows))
+    assert results == [("tfe", "03:00", "09:00", 55)]
+    assert "no readable time" not in notes
+    assert len(read("lab.csv")) == 300
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,speed\n2024-03-09 08:00,2\n", "no lab results"),
+        ("time,Total Fe,T.Fe 2\n2024-03-09 08:00,55,56\n", "look like tfe"),
+    ],
+)
+def test_refusals(text, cause):
+    with pytest.raises(InputError, match=cause):
+        lab(text)
