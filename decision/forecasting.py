@@ -1,34 +1,29 @@
 """The forecasts of a decision: the model proposes, and `forecast.yaml` decides what is said."""
 
 import math
-from typing import NamedTuple, cast
+from itertools import product
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from sinterwise.advisors.forecast.features import TARGETS, Trace
-from sinterwise.advisors.forecast.ledger import (
-    COVERED,
-    FINAL,
-    MODEL,
-    NAIVE,
-    SCORED,
-    Ledger,
-    state_shares,
-)
+from sinterwise.advisors.forecast.ledger import COVERED, RATIO, SCORED, STRETCH, Ledger
 from sinterwise.advisors.forecast.linear import Adaptation
 from sinterwise.advisors.forecast.model import Forecaster, Prediction
 from sinterwise.advisors.forecast.outcomes import lead_ms
+from sinterwise.advisors.forecast.said import FINAL, MODEL, NAIVE, UPPER, conclude
 from sinterwise.decision.answer import Accuracy, Estimate, Forecast, State, Verdict
-from sinterwise.decision.observing import present_variables
+from sinterwise.decision.observing import GAP_PERIODS, present_variables
 from sinterwise.decision.situation import Situation, input_columns
 from sinterwise.decision.state_map import StateMap
 from sinterwise.plant.strand import Strand
-from sinterwise.rules.engine import FileSpec, Outcome, RuleBase, Timers, Variable
-
-JUDGED_AFTER_ROWS = 60
-"""With fewer outcomes than this, the model's record against the naive forecast is missing."""
+from sinterwise.rules.engine import FileSpec, RuleBase, Timers, Value, Variable
 
 MOST_BTT_C = 1000.0
+
+_RULED = itemgetter("btp_m_final", "btt_c_final", "widen")
+_WITHHELD = (math.nan, math.nan, 1.0)
 
 
 def rule_file(strand: Strand) -> FileSpec:
@@ -44,8 +39,8 @@ def rule_file(strand: Strand) -> FileSpec:
         Variable("btt_c_naive", f"for BTT, {naive}", unit="°C", low=0, high=MOST_BTT_C),
         Variable("btp_m_average", "BTP over the last 90 minutes", unit="m", low=0, high=length_m),
         Variable("btt_c_average", "BTT over the same time", unit="°C", low=0, high=MOST_BTT_C),
-        Variable("btp_error_ratio", f"for BTP, {record}; missing in the first hour", low=0),
-        Variable("btt_error_ratio", f"for BTT, {record}; missing in the first hour", low=0),
+        Variable("btp_error_ratio", f"for BTP, {record}; missing for some hours", low=0),
+        Variable("btt_error_ratio", f"for BTT, {record}; missing for some hours", low=0),
         Variable(
             "novelty", "how far the readings lie outside those of training, in spreads", low=0
         ),
@@ -74,87 +69,84 @@ class Learnt(NamedTuple):
 
 
 class ForecastMemory(NamedTuple):
+    time_ms: int
+    timers: tuple[Timers, ...]
+    """For each horizon."""
     trace: Trace | None = None
     learnt: Learnt | None = None
-    timers: dict[str, Timers] = {}  # noqa: RUF012 (never mutated)
-    """By horizon, in seconds."""
 
 
 class ForecastStage:
     def __init__(self, strand: Strand, rules: RuleBase, model: Forecaster | None) -> None:
         self._model, self._file, self._states = model, rules["forecast"], StateMap(strand, rules)
-        self._period_s = strand.period_s
-        self._highest = (strand.geometry.length_m, MOST_BTT_C)
-        self._blank = ForecastMemory()
+        self._period_ms = strand.period_s * 1000
+        self._highest = np.array([strand.geometry.length_m, MOST_BTT_C])
+        self._blank = ForecastMemory(0, ())
         if model is None:
             return
         self._columns = input_columns(strand, model.features.inputs)
-        self._horizons = [(str(horizon_s), horizon_s / 60) for horizon_s in model.horizons_s]
-        self._bounds: list[list[float]] = model.errors.bounds.tolist()
         leads_ms = [lead_ms(horizon_s, strand.period_s) for horizon_s in model.horizons_s]
         self._leads_ms = np.repeat(leads_ms, len(TARGETS))
         self._unlearnt = Learnt(
             model.fingerprint,
             model.booster.linear.start() if model.booster else None,
-            Ledger.empty(self._leads_ms, strand.period_s * 1000),
+            Ledger.empty(self._leads_ms, self._period_ms),
         )
-        unknown = [math.nan] * len(self._leads_ms)
-        self._nothing = Prediction(unknown, unknown, model.errors.sizes, unknown, math.nan, None)
-        self._blank = ForecastMemory(model.features.resume(None), self._unlearnt)
+        timers: tuple[Timers, ...] = ({},) * len(leads_ms)
+        self._blank = ForecastMemory(0, timers, model.features.resume(None), self._unlearnt)
 
     def resume(self, old: ForecastMemory | None) -> ForecastMemory:
-        if old is None or self._model is None:
-            return self._blank
-        same = old.learnt is not None and old.learnt.fingerprint == self._model.fingerprint
-        learnt = old.learnt if same else self._unlearnt
-        return ForecastMemory(self._model.features.resume(old.trace), learnt, old.timers)
+        model, blank = self._model, self._blank
+        if old is None or model is None:
+            return blank
+        return ForecastMemory(
+            old.time_ms,
+            old.timers if len(old.timers) == len(blank.timers) else blank.timers,
+            model.features.resume(old.trace),
+            old.learnt
+            if old.learnt and old.learnt.fingerprint == model.fingerprint
+            else blank.learnt,
+        )
 
     def run(
         self, memory: ForecastMemory, now: Situation
     ) -> tuple[ForecastMemory, tuple[Forecast, ...]]:
-        model, (trace, learnt, timers) = self._model, memory
+        model, time_ms, (last_ms, timers, trace, learnt) = self._model, now.time_ms, memory
         if model is None or trace is None or learnt is None:
             return memory, ()
-        if trace.time_ms <= model.trained_to_ms < now.time_ms:
+        if last_ms <= model.trained_to_ms < time_ms:
             # A replay has come to the end of the training rows, whose errors flatter the model.
             learnt = self._unlearnt
+        if time_ms - last_ms > GAP_PERIODS * self._period_ms:
+            timers = self._blank.timers
         _, adaptation, ledger = learnt
 
-        present = [now.measurement.btp_m, now.measurement.btt_c]
-        measured = now.state is not State.UNKNOWN and not math.isnan(sum(present))
-        said = self._nothing
+        present = now.measurement.btp_m, now.measurement.btt_c
+        measured = now.state is not State.UNKNOWN and not math.isnan(present[0] + present[1])
         if measured:
-            trace, said = model.predict(trace, adaptation, now.time_ms, now.inputs, self._columns)
-        judged = self._judge(said, ledger, timers, now)
-        estimates, entries = self._estimates(said, ledger, judged)
-        entry = np.array(entries).reshape(len(estimates), -1)
-        shares = state_shares(entry, model.errors.samples, *self._states.cells(now.facts)).tolist()
-        forecasts = tuple(
-            self._forecast(horizon_s, btp, btt, share, outcome, now)
-            for horizon_s, btp, btt, share, outcome in zip(
-                model.horizons_s, estimates[::2], estimates[1::2], shares, judged, strict=True
-            )
-        )
+            trace, prediction = model.predict(trace, adaptation, time_ms, now.inputs, self._columns)
+        else:
+            prediction = model.no_prediction()
+        timers, forecasts = self._decide(model, prediction, ledger, timers, now)
         if not now.closed:
             return memory, forecasts
-
-        timers = {key: o.timers for (key, _), o in zip(self._horizons, judged, strict=True)}
         if not (measured and now.usable):
             # As in training, a restart is a gap: it would stay in the averages for hours.
-            return ForecastMemory(memory.trace, learnt, timers), forecasts
-        period_ms = self._period_s * 1000
-        ledger = ledger.entered(now.time_ms, np.array(present), entry, self._leads_ms, period_ms)
-        if model.booster and adaptation and said.lesson:
-            adaptation = model.booster.linear.learn(
-                adaptation, said.lesson, model.horizons_s, self._period_s
-            )
+            return ForecastMemory(time_ms, timers, memory.trace, learnt), forecasts
+
+        actual, said, lesson = np.array(present), prediction.said, prediction.lesson
+        ledger = ledger.entered(time_ms, actual, said, self._leads_ms, self._period_ms)
+        if model.booster and adaptation and lesson:
+            period_s = model.features.period_s
+            adaptation = model.booster.linear.learn(adaptation, lesson, model.horizons_s, period_s)
         learnt = Learnt(model.fingerprint, adaptation, ledger)
-        return ForecastMemory(trace, learnt, timers), forecasts
+        return ForecastMemory(time_ms, timers, trace, learnt), forecasts
 
     def accuracy(self, memory: ForecastMemory) -> tuple[Accuracy, ...]:
         if self._model is None or memory.learnt is None:
             return ()
-        outputs = [(name, horizon_s) for horizon_s in self._model.horizons_s for name in TARGETS]
+        outputs = product(self._model.horizons_s, TARGETS)
+        scores = memory.learnt.ledger.scores.T.tolist()
         return tuple(
             Accuracy(
                 name,
@@ -164,69 +156,60 @@ class ForecastStage:
                 naive_rmse=math.sqrt(sums[NAIVE] / sums[SCORED]),
                 coverage=sums[COVERED] / sums[SCORED],
             )
-            for (name, horizon_s), sums in zip(
-                outputs, memory.learnt.ledger.sums.tolist(), strict=True
-            )
+            for (horizon_s, name), sums in zip(outputs, scores, strict=True)
             if sums[SCORED]
         )
 
-    def _judge(
-        self, said: Prediction, ledger: Ledger, timers: dict[str, Timers], now: Situation
-    ) -> list[Outcome]:
-        """What the rules conclude for each horizon."""
-        ratios = [
-            sums[MODEL] / sums[NAIVE] if sums[SCORED] > JUDGED_AFTER_ROWS and sums[NAIVE] else None
-            for sums in ledger.sums.tolist()
-        ]
-        facts = now.facts.copy()
-        facts["novelty"] = said.novelty
-        facts["btp_m_average"], facts["btt_c_average"] = said.averages[:2]
-        judged = []
-        for i, (key, horizon_min) in enumerate(self._horizons):
-            btp, btt = 2 * i, 2 * i + 1
-            facts["horizon_min"] = horizon_min
-            facts["btp_m_model"], facts["btt_c_model"] = said.values[btp], said.values[btt]
-            facts["btp_m_naive"], facts["btt_c_naive"] = said.naive[btp], said.naive[btt]
-            facts["btp_error_ratio"], facts["btt_error_ratio"] = ratios[btp], ratios[btt]
-            judged.append(self._file.run(facts, timers.get(key, {}), now.time_ms))
-        return judged
-
-    def _estimates(
-        self, said: Prediction, ledger: Ledger, judged: list[Outcome]
-    ) -> tuple[list[Estimate], list[float]]:
-        """For each output, its estimate, and its row for the ledger."""
-        estimates: list[Estimate] = []
-        entries: list[float] = []
-        for output, spread in enumerate((said.spreads * ledger.stretch).tolist()):
-            facts = cast(dict[str, float | None], judged[output // 2].facts)
-            value = said.values[output]
-            final = facts["btt_c_final" if output % 2 else "btp_m_final"]
-            if facts["withheld"] or final is None or not math.isfinite(final):
-                final = lower = upper = math.nan
-                verdict = Verdict.WITHHELD
-            else:
-                widen = facts["widen"]
-                spread *= widen if widen and 0 < widen < math.inf else 1.0
-                low, high = self._bounds[output]
-                lower = min(max(final + low * spread, 0.0), final)
-                upper = max(min(final + high * spread, self._highest[output % 2]), final)
-                verdict = Verdict.VALIDATED if final == value else Verdict.OVERRIDDEN
-            estimates.append(Estimate(final, lower, upper, value, verdict))
-            entries += (value, said.naive[output], final, lower, upper, spread)
-        return estimates, entries
-
-    def _forecast(
+    def _decide(
         self,
-        horizon_s: int,
-        btp: Estimate,
-        btt: Estimate,
-        shares: list[float],
-        outcome: Outcome,
+        model: Forecaster,
+        prediction: Prediction,
+        ledger: Ledger,
+        timers: tuple[Timers, ...],
         now: Situation,
-    ) -> Forecast:
-        if math.isnan(btp.value + btt.value):
-            return Forecast(horizon_s, State.UNKNOWN, None, btp, btt, outcome.fired)
-        state, fired = self._states.classify(now.facts, btp.value, btt.value)
-        over, normal, under = shares
-        probabilities = None if math.isnan(normal) else (over, normal, under)
-        return Forecast(horizon_s, state, probabilities, btp, btt, outcome.fired + fired)
+    ) -> tuple[tuple[Timers, ...], tuple[Forecast, ...]]:
+        """Run the rules for each horizon, and complete `prediction.said` accordingly."""
+        said, facts = prediction.said, now.facts.copy()
+        values, naive = said[MODEL].tolist(), said[NAIVE].tolist()
+        ratios = ledger.scores[RATIO].tolist()
+        facts["novelty"] = prediction.novelty
+        facts["btp_m_average"], facts["btt_c_average"] = prediction.averages
+        ruled: list[Value] = []
+        outcomes = []
+        for i, horizon_s in enumerate(model.horizons_s):
+            btp, btt = 2 * i, 2 * i + 1
+            facts["horizon_min"] = horizon_s / 60
+            facts["btp_m_model"], facts["btt_c_model"] = values[btp], values[btt]
+            facts["btp_m_naive"], facts["btt_c_naive"] = naive[btp], naive[btt]
+            facts["btp_error_ratio"], facts["btt_error_ratio"] = ratios[btp], ratios[btt]
+            outcome = self._file.run(facts, timers[i], now.time_ms)
+            ruled += _WITHHELD if outcome.facts["withheld"] else _RULED(outcome.facts)
+            outcomes.append(outcome)
+
+        chances = conclude(
+            said,
+            np.array(ruled, np.float64),
+            ledger.scores[STRETCH],
+            model.errors.bounds,
+            self._highest,
+            model.errors.samples,
+            *self._states.cells(now.facts),
+        ).tolist()
+        estimates = [*map(_estimate, *said[FINAL : UPPER + 1].tolist(), values)]
+        forecasts = []
+        for i, horizon_s in enumerate(model.horizons_s):
+            btp_m, btt_c, fired = estimates[2 * i], estimates[2 * i + 1], outcomes[i].fired
+            state, probabilities = State.UNKNOWN, None
+            if not math.isnan(btp_m.value + btt_c.value):
+                state, state_fired = self._states.classify(now.facts, btp_m.value, btt_c.value)
+                probabilities = None if math.isnan(chances[i][0]) else tuple(chances[i])
+                fired += state_fired
+            forecasts.append(Forecast(horizon_s, state, probabilities, btp_m, btt_c, fired))
+        return tuple([outcome.timers for outcome in outcomes]), tuple(forecasts)
+
+
+def _estimate(final: float, lower: float, upper: float, model_value: float) -> Estimate:
+    if final == model_value:
+        return Estimate(final, lower, upper, model_value, Verdict.VALIDATED)
+    verdict = Verdict.WITHHELD if math.isnan(final) else Verdict.OVERRIDDEN
+    return Estimate(final, lower, upper, model_value, verdict)

@@ -19,65 +19,71 @@ rules:
   - id: nothing-to-forecast-from
     when: state = unknown or missing(btp_m) or missing(btt_c)
     then: withheld
+    overrides: [btp-lately-worse, btt-lately-worse, sensors-out, doubtful-peak, restart]
     because: A forecast needs a running strand, with a BTP and a BTT that can be trusted.
 
-  # Doubts about the model.
+  - id: bed-not-settled
+    when: restarting and novelty > most_novelty
+    then: withheld
+    overrides: [restart]
+    because: The bed has not settled since the stop, and is unlike any that the model knows.
+
+  # A model that is in doubt.
 
   - id: btp-lately-worse
-    when: btp_error_ratio > 1.1
-    then: btp_m_final = btp_m_naive + (btp_m_model - btp_m_naive) / 2
+    when: btp_error_ratio > worse_than_naive
+    then: btp_m_final = (btp_m_model + btp_m_naive) / 2
     overrides: [btp-validated]
     because: The model has lately forecast BTP worse than the naive forecast, so they are averaged.
 
   - id: btt-lately-worse
-    when: btt_error_ratio > 1.1
-    then: btt_c_final = btt_c_naive + (btt_c_model - btt_c_naive) / 2
+    when: btt_error_ratio > worse_than_naive
+    then: btt_c_final = (btt_c_model + btt_c_naive) / 2
     overrides: [btt-validated]
     because: The model has lately forecast BTT worse than the naive forecast, so they are averaged.
 
   - id: unlike-training
-    when: >-
-      novelty > 3
-      and (missing(btp_error_ratio) or btp_error_ratio > 1 or btt_error_ratio > 1)
-    then: [btp_m_final = btp_m_naive, btt_c_final = btt_c_naive, widen = 1.5]
-    overrides: [btp-validated, btt-validated, btp-lately-worse, btt-lately-worse,
-                sensors-out, doubtful-peak]
-    because: >-
-      The readings are unlike any in training, and the model has not shown that it copes with them,
-      so the naive forecast is given.
+    when: novelty > most_novelty and not restarting
+    then: unfamiliar
+    because: The readings lie far outside those that the model was trained on.
 
-  # What cannot happen.
+  - id: btp-unproven
+    when: unfamiliar and (missing(btp_error_ratio) or btp_error_ratio > 1)
+    then: btp_m_final = btp_m_naive
+    overrides: [btp-validated, btp-lately-worse]
+    because: The model has not shown that it copes with such readings, so the naive BTP is given.
+
+  - id: btt-unproven
+    when: unfamiliar and (missing(btt_error_ratio) or btt_error_ratio > 1)
+    then: btt_c_final = btt_c_naive
+    overrides: [btt-validated, btt-lately-worse]
+    because: The model has not shown that it copes with such readings, so the naive BTT is given.
+
+  # What cannot happen. A return towards the average, however long, is no jump.
 
   - id: btp-impossible
     when: >-
       btp_m_model < 0
-      or min(abs(btp_m_model - btp_m), abs(btp_m_model - btp_m_average)) > 10
+      or min(abs(btp_m_model - btp_m), abs(btp_m_model - btp_m_average)) > largest_btp_jump
     then: btp_m_final = btp_m_naive
-    overrides: [btp-validated, btp-lately-worse, unlike-training, btp-past-the-end]
+    overrides: [btp-validated, btp-lately-worse, btp-unproven, btp-past-the-end]
     because: BTP cannot move as far as the model says, so the naive forecast is given.
 
   - id: btt-impossible
     when: >-
       btt_c_model < 0
-      or min(abs(btt_c_model - btt_c), abs(btt_c_model - btt_c_average)) > 150
+      or min(abs(btt_c_model - btt_c), abs(btt_c_model - btt_c_average)) > largest_btt_jump
     then: btt_c_final = btt_c_naive
-    overrides: [btt-validated, btt-lately-worse, unlike-training]
+    overrides: [btt-validated, btt-lately-worse, btt-unproven]
     because: BTT cannot move as far as the model says, so the naive forecast is given.
 
   - id: btp-past-the-end
     when: btp_m_model > strand_length_m
     then: btp_m_final = strand_length_m
-    overrides: [btp-validated, btp-lately-worse, unlike-training]
+    overrides: [btp-validated, btp-lately-worse, btp-unproven]
     because: The model's BTP lies past the last box, so the end of the strand is given.
 
-  # Doubts about the readings.
-
-  - id: restart
-    when: restarting and state != unknown
-    then: [btp_m_final = btp_m, btt_c_final = btt_c, widen = 4]
-    overrides: [btp-validated, btt-validated, btp-lately-worse, btt-lately-worse, unlike-training,
-                btp-impossible, btt-impossible, btp-past-the-end, sensors-out, doubtful-peak]
-    because: The model knows only a running strand, so after a stop the present values are given.
+  # Wider intervals. Where several of these apply, the last one wins.
 
   - id: sensors-out
     when: failed_sensors > 0
@@ -88,4 +94,29 @@ rules:
     when: ambiguous_peak or sides_disagree or side_lost
     then: widen = 1.5
     overrides: [sensors-out]
-    because: The peak is ambiguous, or the sides do not confirm each other, so the intervals are wider.
+    because: The peak is ambiguous, or one side does not confirm it, so the intervals are wider.
+
+  - id: unfamiliar-readings
+    when: unfamiliar
+    then: widen = 2
+    overrides: [sensors-out, doubtful-peak]
+    because: The readings are unlike those of training, so the intervals are wider.
+
+  - id: restart
+    when: restarting
+    then: widen = restart_widening
+    overrides: [sensors-out, doubtful-peak]
+    because: The model has learnt only from a settled strand, so the intervals are wider.
+
+invariants:
+  - id: on-the-strand
+    always: 0 <= btp_m_final <= strand_length_m
+    because: A final forecast lies on the strand.
+
+  - id: never-narrower
+    always: widen >= 1
+    because: The intervals are fitted to cover 90%, and a rule can only have more doubt.
+
+  - id: no-forecast-without-a-state
+    never: state = unknown and not withheld
+    because: A forecast from readings that cannot be trusted would be a made-up number.

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,12 +32,25 @@ LEAST_KNOWN_SHARE = 0.2
 
 NOT_INPUTS = ("btp_box", "failed_near_peak")
 
-# How large an effect each kind of feature is expected to have, and where it levels off.
-BOX_KINDS = {Kind.DEVIATION: 1.0, Kind.STEP: 1.2, Kind.BEND: 0.5, Kind.CARRIED: 0.6}
-BANDS = (Kind.BAND_3_10, Kind.BAND_10_30, Kind.BAND_30_90)
-OTHER_KINDS = {Kind.DEVIATION: 1.0, Kind.STEP: 0.5} | dict.fromkeys(BANDS, 1.0)
-TARGET_KINDS = {Kind.DEVIATION: 2.0, Kind.BAND_90_480: 1.0} | dict.fromkeys(BANDS, 1.0)
-BOX_LIMIT, OTHER_LIMIT, TARGET_LIMIT = 2.5, 6.0, 10.0
+
+class Family(NamedTuple):
+    """The features that one sort of signal gives."""
+
+    priors: dict[Kind, float]
+    """How large an effect to expect of each kind, before seeing the data."""
+    factors: tuple[float, ...]
+    """On those priors. Plants differ in how much the family tells, so each of these is tried."""
+    limit: float
+    """In usual sizes, where the features level off."""
+
+
+_BANDS = (Kind.BAND_3_10, Kind.BAND_10_30, Kind.BAND_30_90)
+HEAT = Family({Kind.DEVIATION: 1, Kind.STEP: 1.2, Kind.BEND: 0.8, Kind.CARRIED: 0.8}, (1,), 2.5)
+OWN_PAST = Family(
+    {Kind.DEVIATION: 1.5, Kind.BAND_90_480: 0.4} | dict.fromkeys(_BANDS, 0.5), (0.7, 3), 10
+)
+OTHER = Family({Kind.DEVIATION: 1, Kind.STEP: 0.5} | dict.fromkeys(_BANDS, 1), (0.5, 2), 6)
+FAMILIES = (HEAT, OWN_PAST, OTHER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +60,7 @@ class Examples:
     horizons_s: tuple[int, ...]
     features: FeatureSet
     priors: Floats
-    """For each feature, how large an effect to expect of it before seeing the data."""
+    """Rows of guesses at how large an effect each feature has, for the data to choose among."""
     time_ms: Ints
     readings: Floats
     followed: Followed
@@ -55,7 +70,7 @@ class Examples:
     @property
     def base(self) -> Floats:
         """The slow average that each output is a change from."""
-        return np.tile(self.followed.levels[:, SLOW + 1], self.later.shape[1] // len(TARGETS))
+        return np.tile(self.followed.levels[:, SLOW + 1], len(self.horizons_s))
 
 
 def readings_of(table: Table, names: Sequence[str], rows: Ints | slice = slice(None)) -> Floats:
@@ -82,11 +97,13 @@ def gather(
     rows = thinned(np.flatnonzero(usable), MOST_EXAMPLES)
     names, left_out = _choose_signals(table, rows)
     time_ms, readings = table.time_ms[rows], readings_of(table, names, rows)
-    unscaled, priors, limits = _every_feature(strand, names, time_ms, readings)
+    unscaled, families = _every_feature(strand, names, time_ms, readings)
 
     actions = np.where(usable, FOLLOW, SKIP).astype(np.uint8)
     actions[rows] = EMIT
     sizes = [usual_size(column) for column in _follow(unscaled, table, actions).features.T]
+    limits = [family.limit for family in families]
+    priors = _priors(unscaled.picks[:, 1], families)
     features = replace(unscaled, scales=np.column_stack([sizes, limits]))
     later = outcomes(time_ms, table.time_ms, actual, horizons_s, strand.period_s)
     followed = _follow(features, table, actions)
@@ -133,13 +150,15 @@ def _choose_signals(table: Table, rows: Ints) -> tuple[tuple[str, ...], dict[str
 
 def _every_feature(
     strand: Strand, names: tuple[str, ...], time_ms: Ints, readings: Floats
-) -> tuple[FeatureSet, Floats, Floats]:
-    """The features, as yet in their own units and without limits; their priors; their limits."""
+) -> tuple[FeatureSet, list[Family]]:
+    """The features, as yet in their own units and without limits, and the family of each."""
     boxes = {s.name: s for s in strand.columns if s.is_thermocouple and s.name in names}
     coldest_c = min((np.nanmedian(readings[:, names.index(n)]) for n in boxes), default=np.nan)
     wet_bed_c = np.array([coldest_c if name in boxes else np.nan for name in names])
     ages_min = (time_ms[-1] - time_ms) / 60_000
-    usual = [_usual(on_scale(v, c), ages_min) for v, c in zip(readings.T, wet_bed_c, strict=True)]
+    usual = np.column_stack(
+        [_usual(on_scale(v, c), ages_min) for v, c in zip(readings.T, wet_bed_c, strict=True)]
+    )
 
     upstream, upstream_m = np.full(len(names), -1), np.zeros(len(names))
     places = {(box.side, box.box or 0): names.index(name) for name, box in boxes.items()}
@@ -149,34 +168,26 @@ def _every_feature(
             upstream[signal] = places[side, number - 1]
             upstream_m[signal] = centres_m[number - 1] - centres_m[number - 2]
 
-    features: list[tuple[int, Kind, float, float]] = []
-    for signal, name in enumerate(names):
-        if name in TARGETS:
-            features += [(signal, k, p, TARGET_LIMIT) for k, p in TARGET_KINDS.items()]
-        boxlike = name in boxes or name in (*TARGETS, "brp_m")
-        kinds, limit = (BOX_KINDS, BOX_LIMIT) if boxlike else (OTHER_KINDS, OTHER_LIMIT)
-        features += [
-            (signal, kind, prior, limit)
-            for kind, prior in kinds.items()
-            if kind != Kind.CARRIED or upstream[signal] >= 0
-        ]
-    signals, kinds_, priors, limits = map(np.array, zip(*features, strict=True))
-    scales = np.tile((1.0, np.inf), (len(limits), 1))
-    picks = np.column_stack([signals, kinds_])
-    return (
-        FeatureSet(
-            strand.period_s,
-            names,
-            wet_bed_c,
-            np.column_stack(usual),
-            upstream,
-            upstream_m,
-            picks,
-            scales,
-        ),
-        priors,
-        limits,
-    )
+    hot = {*boxes, *TARGETS, "brp_m"}
+    members = [(signal, OWN_PAST) for signal in range(len(TARGETS))]
+    members += [(signal, HEAT if name in hot else OTHER) for signal, name in enumerate(names)]
+    features = [
+        (signal, kind, family)
+        for signal, family in members
+        for kind in family.priors
+        if kind != Kind.CARRIED or upstream[signal] >= 0
+    ]
+    picks = np.array([(signal, kind) for signal, kind, _ in features], np.int64)
+    scales = np.tile((1.0, np.inf), (len(picks), 1))
+    return FeatureSet(
+        strand.period_s, names, wet_bed_c, usual, upstream, upstream_m, picks, scales
+    ), [family for _, _, family in features]
+
+
+def _priors(kinds: Ints, families: list[Family]) -> Floats:
+    priors = [family.priors[Kind(kind)] for kind, family in zip(kinds, families, strict=True)]
+    factors = np.array([*product(*(family.factors for family in FAMILIES))])
+    return np.unique(factors[:, [*map(FAMILIES.index, families)]] * priors, axis=0)
 
 
 def _usual(values: Floats, ages_min: Floats) -> tuple[float, float, float, float]:

@@ -51,7 +51,7 @@ def fit_forecaster(
         horizons_s=horizons_s,
         features=features,
         naive_levels=_best_naive(examples),
-        errors=_errors(examples.later - held_out, spreads),
+        errors=_errors(examples, held_out, spreads),
         booster=booster,
         paper=paper,
     ), notes
@@ -81,15 +81,13 @@ def trainable_horizons(table: Table, period_s: int) -> tuple[tuple[int, ...], li
 
 
 def _best_naive(examples: Examples) -> Ints:
-    levels, best = examples.followed.levels, []
-    for output, later in enumerate(examples.later.T):
-        target = output % len(TARGETS)
-        losses = np.nanmean((levels[:, :, target].T - later) ** 2, axis=1)
-        best.append(losses.argmin() * len(TARGETS) + target)
-    return np.array(best)
+    levels = np.tile(examples.followed.levels, len(examples.horizons_s))
+    losses = np.nanmean((levels - examples.later[:, np.newaxis]) ** 2, axis=0)
+    return np.asarray(losses.argmin(axis=0))
 
 
-def _errors(errors: Floats, spreads: Floats) -> Errors:
+def _errors(examples: Examples, held_out: Floats, spreads: Floats) -> Errors:
+    errors = examples.later - held_out
     sizes = np.sqrt(np.nanmean(errors**2, axis=0)) + 1e-6
     scaled = errors / sizes / spreads
     tail = (1 - COVERAGE) / 2
@@ -97,9 +95,13 @@ def _errors(errors: Floats, spreads: Floats) -> Errors:
     # An interval always has its forecast inside it, however lopsided a short history was.
     bounds = np.column_stack([np.minimum(low, -0.5), np.maximum(high, 0.5)])
     samples = []
-    for pairs in np.hsplit(scaled, len(sizes) // len(TARGETS)):
+    for pairs in np.hsplit(scaled, len(examples.horizons_s)):
         pairs = pairs[~np.isnan(pairs[:, 0])]
         # Evenly by the rank of the BTP error, so that its rare tail is neither lost nor doubled.
         ranks = ((np.arange(ERROR_SAMPLES) + 0.5) * len(pairs) / ERROR_SAMPLES).astype(int)
-        samples.append(pairs[np.argsort(pairs[:, 0])[ranks]])
-    return Errors(sizes, np.hstack(samples), bounds)
+        samples += [*pairs[np.argsort(pairs[:, 0], kind="stable")[ranks]].T]
+    # A history only a few horizons long has not yet shown how far the strand can stray.
+    horizons = (
+        len(errors) * examples.features.period_s / np.repeat(examples.horizons_s, len(TARGETS))
+    )
+    return Errors(sizes * (1 + 3 / horizons), np.array(samples), bounds)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sinterwise.advisors.forecast.said import FINAL, LOWER, MODEL, NAIVE, ROWS, UPPER
 from sinterwise.arrays import Floats, Ints
 from sinterwise.kernels import kernel
 
@@ -12,6 +13,9 @@ COVERAGE = 0.9
 
 LATELY_ROWS = 360
 """Scores fade over this many rows."""
+
+JUDGED_AFTER_ROWS = 150
+"""Errors come in long runs, so over fewer rows a good model often loses to the naive forecast."""
 
 STRETCH_RATE = 0.03
 """A miss widens an interval by nine tenths of this share, and a hit narrows it by one tenth.
@@ -22,92 +26,63 @@ inference). A faster rate would overshoot, since misses come in runs and are kno
 
 LEAST_STRETCH, MOST_STRETCH = 0.2, 30.0
 
-MODEL, NAIVE, FINAL, LOWER, UPPER, SPREAD = range(6)
-"""The columns of what was said of each output. The first three are also those of `Ledger.sums`."""
+COVERED, SCORED, RATIO, STRETCH = range(FINAL + 1, FINAL + 5)
+"""The rows of `Ledger.scores`, after the fading sums of squared errors of MODEL, NAIVE and FINAL.
 
-COVERED, SCORED = 3, 4
+They are the fading counts of hits and of outcomes; the model's sum over the naive one; and how
+much wider than in training the errors have lately been.
+"""
 
 
 class Ledger(NamedTuple):
     said_ms: Ints
     said: Floats
-    """A ring of the latest rows: what was said then of each output."""
-    sums: Floats
-    """For each output, fading sums: of three squared errors, of hits, and of rows."""
-    stretch: Floats
-    """For each output, how much wider than in training its errors have lately been."""
+    """A ring of what was said in the latest periods."""
+    scores: Floats
+    """A column for each output."""
 
     @classmethod
     def empty(cls, leads_ms: Ints, period_ms: int) -> "Ledger":
-        rows, outputs = leads_ms.max() // period_ms + 1, len(leads_ms)
-        said = np.full((rows, outputs, SPREAD + 1), np.nan)
-        return cls(np.zeros(rows, np.int64), said, np.zeros((outputs, 5)), np.ones(outputs))
+        periods, outputs = leads_ms.max() // period_ms + 1, len(leads_ms)
+        scores = np.zeros((STRETCH + 1, outputs))
+        scores[RATIO], scores[STRETCH] = np.nan, 1
+        said = np.full((periods, len(ROWS), outputs), np.nan)
+        return cls(np.zeros(periods, np.int64), said, scores)
 
     def entered(
         self, time_ms: int, actual: Floats, said: Floats, leads_ms: Ints, period_ms: int
     ) -> "Ledger":
         """Score what was said of `time_ms` against its BTP and BTT, and note what is said now."""
-        new = Ledger(self.said_ms.copy(), self.said.copy(), self.sums.copy(), self.stretch.copy())
-        _enter(*new, time_ms, actual, said, leads_ms, period_ms)
+        new = Ledger(self.said_ms.copy(), self.said.copy(), self.scores.copy())
+        now = time_ms // period_ms % len(new.said)
+        new.said_ms[now], new.said[now] = time_ms, said
+        _score(*new, time_ms, actual, leads_ms, period_ms)
         return new
 
 
 @kernel
-def _enter(
+def _score(
     said_ms: Ints,
-    ring: Floats,
-    sums: Floats,
-    stretch: Floats,
+    said: Floats,
+    scores: Floats,
     time_ms: int,
     actual: Floats,
-    said: Floats,
     leads_ms: Ints,
     period_ms: int,
 ) -> None:
-    now = time_ms // period_ms % len(ring)
-    said_ms[now] = time_ms
     for output in range(len(leads_ms)):
-        for column in range(SPREAD + 1):
-            ring[now, output, column] = said[output, column]
-        then_ms = time_ms - leads_ms[output]
-        then = then_ms // period_ms % len(ring)
-        was, value = ring[then, output], actual[output % len(actual)]
-        if said_ms[then] != then_ms or np.isnan(was[MODEL] + was[FINAL] + value):
+        then_ms, value = time_ms - leads_ms[output], actual[output % len(actual)]
+        then = then_ms // period_ms % len(said)
+        if said_ms[then] != then_ms or np.isnan(said[then, FINAL, output]):
             continue
-        covered = was[LOWER] <= value <= was[UPPER]
-        for column in range(SCORED + 1):
-            sums[output, column] *= 1 - 1 / LATELY_ROWS
-        for column in range(FINAL + 1):
-            sums[output, column] += (was[column] - value) ** 2
-        sums[output, COVERED] += covered
-        sums[output, SCORED] += 1
-        stretched = stretch[output] * math.exp(STRETCH_RATE * (COVERAGE - covered))
-        stretch[output] = min(max(stretched, LEAST_STRETCH), MOST_STRETCH)
-
-
-@kernel
-def state_shares(
-    said: Floats, samples: Floats, btp_edges_m: Floats, btt_edges_c: Floats, states: Ints
-) -> Floats:
-    """For each horizon, the share of past errors that would take its forecast into each state.
-
-    BTP and BTT err together, and late peaks stray much further than early ones, so the errors are
-    used as they came, in pairs. The shares are NaN where no error leads to a known state.
-    """
-    shares = np.zeros((len(said) // 2, 3))
-    for horizon in range(len(shares)):
-        btp, btt, known = 2 * horizon, 2 * horizon + 1, 0
-        for sample in range(len(samples)):
-            btp_m = said[btp, FINAL] + said[btp, SPREAD] * samples[sample, btp]
-            btt_c = said[btt, FINAL] + said[btt, SPREAD] * samples[sample, btt]
-            i = j = 0
-            for edge in range(len(btp_edges_m)):
-                i += btp_m > btp_edges_m[edge]
-            for edge in range(len(btt_edges_c)):
-                j += btt_c > btt_edges_c[edge]
-            if states[i, j] >= 0:
-                shares[horizon, states[i, j]] += 1
-                known += 1
-        for state in range(3):
-            shares[horizon, state] /= known
-    return shares
+        covered = said[then, LOWER, output] <= value <= said[then, UPPER, output]
+        for row in range(SCORED + 1):
+            scores[row, output] *= 1 - 1 / LATELY_ROWS
+        for row in range(FINAL + 1):
+            scores[row, output] += (said[then, row, output] - value) ** 2
+        scores[COVERED, output] += covered
+        scores[SCORED, output] += 1
+        if scores[SCORED, output] > JUDGED_AFTER_ROWS:
+            scores[RATIO, output] = scores[MODEL, output] / (scores[NAIVE, output] + 1e-12)
+        stretch = scores[STRETCH, output] * math.exp(STRETCH_RATE * (COVERAGE - covered))
+        scores[STRETCH, output] = min(max(stretch, LEAST_STRETCH), MOST_STRETCH)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sinterwise.advisors.forecast.features import SLOW
 from sinterwise.advisors.forecast.outcomes import lead_ms, outcomes
 from sinterwise.arrays import Floats
-
-CHANGE_LIMIT = 4.0
-"""In usual sizes. A peak that hops to another box for a minute must not teach more than this."""
+from sinterwise.kernels import kernel
 
 REFIT_ROWS = 30
 RECENT_ROWS = 3000
@@ -23,8 +22,8 @@ class Lesson(NamedTuple):
 
     time_ms: int
     features: Floats
-    base: Floats
-    actual: Floats
+    levels: Floats
+    """Those of `Followed`, which hold both what it is a change from and the outcome of others."""
 
 
 class Adaptation(NamedTuple):
@@ -37,21 +36,14 @@ class Adaptation(NamedTuple):
     lessons: tuple[Lesson, ...]
 
 
-class Filling(NamedTuple):
-    """How to do without some features."""
-
-    matrix: Floats
-    """From a row with zeros in the gaps, to the likeliest values of the missing features."""
-    variance: Floats
-    """What not knowing them adds to the variance of each output."""
-
-
 @dataclass(frozen=True, eq=False)
 class Linear:
     """From features to outputs, each a change from its slow average, in units of `sizes`."""
 
     weights: Floats
     sizes: Floats
+    reach: Floats
+    """For each output, the largest error that is learnt from in full."""
     covariance: Floats
     penalties: Floats
     rows: int
@@ -59,28 +51,27 @@ class Linear:
     def start(self) -> Adaptation:
         return Adaptation(self.weights, np.zeros((1, 1)), np.zeros((1, 1)), ())
 
-    def filled(self, features: Floats) -> tuple[Floats, Floats]:
-        """Rows that all lack the same features, with those estimated from the others.
+    def apply(self, features: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Rows that all lack the same features: those filled in, and then the outputs.
 
-        This gives the forecast that a regression on the others alone would give.
+        The outputs are what a regression on the other features alone would give. With the rows
+        comes the variance that not knowing the missing ones adds to each output.
         """
-        missing = np.isnan(features)
-        matrix, variance = self._filling(missing[0].tobytes())
-        features = np.where(missing, 0.0, features)
-        return features + features @ matrix, variance
+        matrix, variance = self._filling(np.isnan(features[0]).tobytes())
+        return _apply(features, matrix, weights), variance
 
     @cached_property
-    def _filling(self) -> Callable[[bytes], Filling]:
-        precision = np.linalg.inv(self.covariance + np.diag(self.penalties / self.rows + 1e-3))
+    def _filling(self) -> Callable[[bytes], tuple[Floats, Floats]]:
+        """For a mask of missing features: the matrix that gives them, and that variance."""
+        precision = np.linalg.inv(self.covariance + np.diag(self.penalties / self.rows))
 
-        @lru_cache(maxsize=32)
-        def filling(mask: bytes) -> Filling:
+        @lru_cache(maxsize=64)
+        def filling(mask: bytes) -> tuple[Floats, Floats]:
             missing = np.frombuffer(mask, np.bool_)
-            doubt = np.linalg.inv(precision[np.ix_(missing, missing)])
-            matrix = np.zeros_like(precision)
-            matrix[:, missing] = -precision[:, missing] @ doubt
+            doubt = np.linalg.inv(precision[missing][:, missing])
             weights = self.weights[missing]
-            return Filling(matrix, np.sum(weights * (doubt @ weights), axis=0))
+            variance = np.sum(weights * (doubt @ weights), axis=0) * self.sizes**2
+            return -precision[:, missing] @ doubt, variance
 
         return filling
 
@@ -93,22 +84,41 @@ class Linear:
         if len(lessons) < REFIT_ROWS or lessons[REFIT_ROWS - 1].time_ms > ripe_ms:
             return Adaptation(old.weights, old.gram, old.moments, lessons)
 
-        time_ms, features, base, actual = map(np.array, zip(*lessons, strict=True))
-        features, base = features[:REFIT_ROWS], base[:REFIT_ROWS]
+        time_ms, features, levels = map(np.array, zip(*lessons, strict=True))
+        features, base, actual = features[:REFIT_ROWS], levels[:REFIT_ROWS, SLOW + 1], levels[:, 0]
         later = outcomes(time_ms[:REFIT_ROWS], time_ms, actual, horizons_s, period_s)
-        changes = limited((later - np.tile(base, len(horizons_s))) / self.sizes)
-        # An outcome lost to a gap is taken to be as forecast, which moves no weight.
-        changes = np.where(np.isnan(changes), features @ old.weights, changes)
+        changes = (later - np.tile(base, len(horizons_s))) / self.sizes
+        changes = tempered(changes, features @ old.weights, self.reach)
         fade = 1 - REFIT_ROWS / RECENT_ROWS
         gram = fade * old.gram + features.T @ features
         moments = fade * old.moments + features.T @ (changes - features @ self.weights)
-        weights = self.weights + np.linalg.solve(self._prior + gram, moments)
+        prior = self.covariance * min(self.rows, RECENT_ROWS) + np.diag(self.penalties)
+        weights = self.weights + np.linalg.solve(prior + gram, moments)
         return Adaptation(weights, gram, moments, lessons[REFIT_ROWS:])
 
-    @cached_property
-    def _prior(self) -> Floats:
-        return self.covariance * min(self.rows, RECENT_ROWS) + np.diag(self.penalties)
+
+def tempered(changes: Floats, expected: Floats, reach: Floats) -> Floats:
+    """No further than `reach` from what was expected; and as expected where lost to a gap."""
+    return expected + np.nan_to_num(np.clip(changes - expected, -reach, reach))
 
 
-def limited(changes: Floats) -> Floats:
-    return np.clip(changes, -CHANGE_LIMIT, CHANGE_LIMIT)
+@kernel
+def _apply(features: Floats, matrix: Floats, weights: Floats) -> Floats:
+    # A call with one sample lacks most features, and NumPy would take ten steps over this.
+    count, outputs = weights.shape
+    rows = np.zeros((len(features), count + outputs))
+    for i in range(len(features)):
+        guesses, guessed = np.zeros(matrix.shape[1]), 0
+        for feature in range(count):
+            value = features[i, feature]
+            if not np.isnan(value):
+                for missing in range(len(guesses)):
+                    guesses[missing] += value * matrix[feature, missing]
+        for feature in range(count):
+            value = features[i, feature]
+            if np.isnan(value):
+                value, guessed = guesses[guessed], guessed + 1
+            rows[i, feature] = value
+            for output in range(outputs):
+                rows[i, count + output] += value * weights[feature, output]
+    return rows

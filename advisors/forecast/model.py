@@ -5,15 +5,16 @@ Its outputs are BTP and BTT at the first horizon, then at the next, and so on.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sinterwise.advisors.forecast.features import EMIT, SLOW, TARGETS, FeatureSet, Trace
 from sinterwise.advisors.forecast.linear import Adaptation, Lesson, Linear
+from sinterwise.advisors.forecast.said import MODEL, NAIVE, SPREAD
 from sinterwise.advisors.trees import Trees
 from sinterwise.arrays import Floats, Ints
+from sinterwise.kernels import kernel
 
 COLD_WIDENING = 0.6
 """With nothing remembered the plant may have drifted anywhere, so errors are this much larger."""
@@ -54,18 +55,14 @@ class Errors:
     sizes: Floats
     """The root mean square of each output's error."""
     samples: Floats
-    """Errors of all outputs together, each in units of the spread expected at the time."""
+    """A row for each output, in units of the spread expected then. BTP and BTT go in pairs."""
     bounds: Floats
     """For each output, the 5% and 95% quantiles in those units."""
 
 
 class Prediction(NamedTuple):
-    """The lists have an entry for each output."""
-
-    values: list[float]
-    naive: list[float]
-    spreads: Floats
-    """The size of error to expect."""
+    said: Floats
+    """Its rows MODEL, NAIVE and SPREAD; the others are for `conclude` to fill in."""
     averages: list[float]
     """The slow averages of BTP and BTT."""
     novelty: float
@@ -80,7 +77,7 @@ class Forecaster:
     horizons_s: tuple[int, ...]
     features: FeatureSet
     naive_levels: Ints
-    """For each output, which of `Followed.levels`, flattened, was the best naive forecast."""
+    """For each output, which of `Followed.levels` was the best naive forecast."""
     errors: Errors
     booster: Booster | None = None
     paper: PaperTrees | None = None
@@ -93,24 +90,48 @@ class Forecaster:
         trace, (features, levels, novelty, warmth) = self.features.follow(
             trace, np.array([time_ms]), row[np.newaxis], columns, _ONE_ROW
         )
-        spreads = self.errors.sizes * (1 + COLD_WIDENING * (1 - warmth.item()) ** 2)
-        lesson = None
         if self.booster and adaptation:
-            linear, outputs = self.booster.linear, len(spreads)
-            changes = features[0] @ adaptation.weights
-            if math.isnan(changes[0]):
-                features, variance = linear.filled(features)
-                changes = features[0] @ adaptation.weights
-                spreads = np.sqrt(spreads**2 + variance * linear.sizes**2)
-            boosted = self.booster.trees.predict(np.concatenate((features[0], changes)))
-            values = levels.take(self._slow_levels) + (changes + boosted[:outputs]) * linear.sizes
-            spreads *= np.maximum(boosted[outputs:], LEAST_SPREAD)
-            lesson = Lesson(time_ms, features[0], levels[0, SLOW + 1], levels[0, 0])
-        elif self.paper:
-            values = self.paper.predict(row[columns[:-1]])
-        naive, averages = levels.take(self.naive_levels).tolist(), levels[0, SLOW + 1].tolist()
-        return trace, Prediction(values.tolist(), naive, spreads, averages, novelty.item(), lesson)
+            linear = self.booster.linear
+            extended, variance = linear.apply(features, adaptation.weights)
+            inputs, sizes = extended[0], linear.sizes
+            boosted = self.booster.trees.predict(inputs)
+            lesson = Lesson(time_ms, inputs[: -len(sizes)], levels[0])
+        else:
+            inputs = variance = sizes = np.zeros(len(self.naive_levels))
+            boosted, lesson = np.ones(2 * len(sizes)), None
+        said = _say(
+            levels, warmth, inputs, boosted, sizes, variance, self.naive_levels, self.errors.sizes
+        )
+        if self.paper:
+            said[MODEL] = self.paper.predict(row[columns[:-1]])
+        return trace, Prediction(said, levels[0, SLOW + 1].tolist(), novelty.item(), lesson)
 
-    @cached_property
-    def _slow_levels(self) -> Ints:
-        return (SLOW + 1) * len(TARGETS) + np.tile(range(len(TARGETS)), len(self.horizons_s))
+    def no_prediction(self) -> Prediction:
+        """For a row without BTP and BTT. A rule may still give a value, which needs an interval."""
+        said = np.full((SPREAD + 1, len(self.naive_levels)), np.nan)
+        said[SPREAD] = self.errors.sizes * (1 + COLD_WIDENING)
+        return Prediction(said, [math.nan] * len(TARGETS), math.nan, None)
+
+
+@kernel
+def _say(
+    levels: Floats,
+    warmth: Floats,
+    inputs: Floats,
+    boosted: Floats,
+    sizes: Floats,
+    variance: Floats,
+    naive_levels: Ints,
+    error_sizes: Floats,
+) -> Floats:
+    # A dozen NumPy steps on eight numbers would cost more than the trees do.
+    outputs = len(sizes)
+    said = np.empty((SPREAD + 1, outputs))
+    cold = 1 + COLD_WIDENING * (1 - warmth[0]) ** 2
+    for output in range(outputs):
+        change = inputs[len(inputs) - outputs + output] + boosted[output]
+        said[MODEL, output] = levels[0, SLOW + 1, output % 2] + change * sizes[output]
+        said[NAIVE, output] = levels[0, naive_levels[output], output % 2]
+        spread = error_sizes[output] * cold * max(boosted[outputs + output], LEAST_SPREAD)
+        said[SPREAD, output] = math.sqrt(spread**2 + variance[output])
+    return said
