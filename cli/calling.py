@@ -18,9 +18,9 @@ from google.protobuf.json_format import MessageToJson
 
 from sinterwise.cli import answers
 from sinterwise.cli.console import note, say
-from sinterwise.cli.moments import parse_time
 from sinterwise.errors import InputError
 from sinterwise.server.access import Address, read_token
+from sinterwise.times import parse_time
 from sinterwise.v1 import sinter_pb2 as pb
 from sinterwise.v1.sinter_pb2_grpc import SinterServiceStub
 

@@ -78,8 +78,8 @@ def prune(
 ) -> None:
     """Delete old mid-period decisions, for good. New records then reuse their space."""
     from sinterwise.cli.console import open_folder, say
-    from sinterwise.cli.moments import parse_time
     from sinterwise.decision.journal_care import JournalCare
+    from sinterwise.times import parse_time
 
     folder = open_folder(directory)
     before_ms = parse_time(before, folder.strand.zone)

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from sinterwise.errors import InputError
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -10,3 +12,16 @@ def iso(time_ms: int, zone: tzinfo = UTC) -> str:
     moment = (_EPOCH + timedelta(milliseconds=int(time_ms))).astimezone(zone)
     digits = "milliseconds" if time_ms % 1000 else "seconds"
     return moment.isoformat(timespec=digits).replace("+00:00", "Z")
+
+
+def parse_time(text: str, zone: tzinfo) -> int:
+    """In milliseconds. Without an offset, the time is in `zone`."""
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=zone)
+            if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+                raise InputError(f'the clocks changed at "{text}"; add its offset, such as +01:00')
+        return round(moment.timestamp() * 1000)
+    except (ValueError, OverflowError):
+        raise InputError(f'"{text}" is not a time such as 2026-03-01T08:00') from None
