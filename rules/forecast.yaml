@@ -83,7 +83,7 @@ rules:
     overrides: [btp-validated, btp-lately-worse, btp-unproven]
     because: The model's BTP lies past the last box, so the end of the strand is given.
 
-  # Wider intervals. Where several of these apply, the last one wins.
+  # Wider intervals. Each of these overrides the milder doubts above it.
 
   - id: sensors-out
     when: failed_sensors > 0
@@ -120,3 +120,50 @@ invariants:
   - id: no-forecast-without-a-state
     never: state = unknown and not withheld
     because: A forecast from readings that cannot be trusted would be a made-up number.
+
+# Each step keeps the readings of the one before, but for those that it gives.
+examples:
+  - name: a plausible forecast stands, unless the model has lately been worse than the naive one
+    given: {state: normal, strand_length_m: 80, btp_m: 72, btp_m_model: 73, btp_m_naive: 71,
+            btt_c: 340, btt_c_model: 350, btt_c_naive: 330, failed_sensors: 0, failed_near_peak: 0,
+            btp_error_ratio: worse_than_naive, btt_error_ratio: worse_than_naive}
+    expect: {btp_m_final: 73, btt_c_final: 350, widen: 1, withheld: false}
+    steps:
+      - given: {btp_error_ratio: worse_than_naive + 0.1, btt_error_ratio: worse_than_naive + 0.1}
+        expect: {btp_m_final: 72, btt_c_final: 340}
+
+  - name: on unfamiliar readings, the model must have proven itself
+    given: {state: normal, strand_length_m: 80, btp_m: 72, btp_m_model: 73, btp_m_naive: 71,
+            btt_c: 340, btt_c_model: 350, btt_c_naive: 330, novelty: most_novelty}
+    expect: {btp_m_final: 73, btt_c_final: 350, widen: 1}
+    steps:
+      - given: {novelty: most_novelty + 1}
+        expect: {btp_m_final: 71, btt_c_final: 330, widen: 2}
+      - given: {btp_error_ratio: 0, btt_error_ratio: 0}
+        expect: {btp_m_final: 73, btt_c_final: 350}
+
+  - name: the largest jumps that are believed, and two that are not
+    given: {state: normal, strand_length_m: 80, btp_m_model: 0, btp_m_naive: 71,
+            btt_c_model: 0, btt_c_naive: 330}
+    steps:
+      - given: {btp_m: largest_btp_jump, btp_m_average: largest_btp_jump + 1,
+                btt_c: largest_btt_jump, btt_c_average: largest_btt_jump + 1}
+        expect: {btp_m_final: 0, btt_c_final: 0}
+      - given: {btp_m: largest_btp_jump + 1, btt_c: largest_btt_jump + 1}
+        expect: {btp_m_final: 71, btt_c_final: 330}
+
+  - name: a BTP past the last box
+    given: {state: under_burning, strand_length_m: 80, btp_m: 80, btp_m_model: 80.1, btt_c: 340}
+    expect: {btp_m_final: 80}
+
+  - name: each doubt about the readings widens the intervals more
+    given: {state: normal, btp_m: 72, btt_c: 340, novelty: most_novelty}
+    steps:
+      - {given: {failed_sensors: 1, failed_near_peak: 1}, expect: {widen: 1.15}}
+      - {given: {ambiguous_peak: true}, expect: {widen: 1.5}}
+      - {given: {restarting: true}, expect: {widen: restart_widening, withheld: false}}
+      - {given: {novelty: most_novelty + 1}, expect: {withheld: true}}
+
+  - name: nothing is forecast without a state
+    given: {state: unknown, btp_m: 72, btt_c: 340}
+    expect: {withheld: true}

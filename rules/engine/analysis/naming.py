@@ -64,9 +64,9 @@ def misspelt_outputs(rules: RuleBase) -> Iterator[Problem]:
         *(invariant.condition for model in models for invariant in model.invariants),
     )
     for model in models:
-        known = [name for name in model.facts if name not in model.derived or name in read]
+        outputs = [output.name for output in model.spec.outputs]
         for fact in sorted(model.derived - read):
-            if meant := get_close_matches(fact, known, 1, _MISSPELT_FROM):
+            if meant := get_close_matches(fact, outputs, 1, _MISSPELT_FROM):
                 rule = model.concluding[fact][0]
                 yield Problem(
                     rule.place,
