@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import sinterwise.rules
@@ -23,7 +24,13 @@ def rule_files(strand: Strand) -> tuple[FileSpec, ...]:
 
 
 def load_rules(strand: Strand, texts: Mapping[str, str]) -> RuleBase:
-    return load(texts, rule_files(strand))
+    return _load(tuple(sorted(texts.items())), rule_files(strand))
+
+
+@lru_cache(maxsize=16)
+def _load(texts: tuple[tuple[str, str], ...], files: tuple[FileSpec, ...]) -> RuleBase:
+    """Like strands share one rule base, and experta keeps some memory for each that it builds."""
+    return load(dict(texts), files)
 
 
 def read_texts(folder: Path) -> dict[str, str]:
