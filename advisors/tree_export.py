@@ -11,7 +11,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 
-from sinterwise.advisors.trees import Trees
+from sinterwise.advisors.trees import LANES, Trees
 from sinterwise.arrays import Flags, Floats, Ints
 
 CHECKED_ROWS = 256
@@ -102,6 +102,9 @@ def _widen(threshold: Floats) -> Floats:
 
 def _flatten(trees: Sequence[_Tree], width: int) -> Trees:
     """Number the nodes anew, so that each node's children stand side by side."""
+    zero = np.zeros(1, np.int64)
+    stump = _Tree(zero == 0, zero, np.zeros(1), zero, zero, np.zeros(1), 0)
+    trees = sorted([*trees, *[stump] * (-len(trees) % LANES)], key=lambda tree: tree.depth)
     roots = np.cumsum([0, *(len(tree.leaf) for tree in trees)])
     feature, left = np.empty((2, roots[-1]), np.uint32)
     threshold, value = np.empty((2, roots[-1]))
@@ -119,7 +122,7 @@ def _flatten(trees: Sequence[_Tree], width: int) -> Trees:
         threshold=threshold,
         left=left,
         value=value,
-        roots=roots[:-1].astype(np.uint32),
-        starts=np.array([0, len(trees)], np.int64),
-        depths=np.array([max(tree.depth for tree in trees)], np.int64),
+        roots=roots[:-1].astype(np.uint32).reshape(-1, LANES),
+        depths=np.array([tree.depth for tree in trees[LANES - 1 :: LANES]], np.int64),
+        starts=np.array([0, len(trees) // LANES], np.int64),
     )

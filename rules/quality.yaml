@@ -62,14 +62,26 @@ rules:
     because: The last FeO result looks mistyped, and is set aside for now.
 
 examples:
-  - name: TFe on its limit is within the specification
-    given: {tfe_estimate: tfe_min, tfe_last_doubted: false}
-    expect: {tfe_warning: false}
+  - name: an estimate on a limit of its specification is within it
+    steps:
+      - given: {tfe_estimate: tfe_min, basicity_estimate: basicity_min,
+                drum_index_estimate: drum_index_min, feo_estimate: feo_min}
+        expect: {tfe_warning: false, basicity_warning: false, drum_index_warning: false,
+                 feo_warning: false}
+      - given: {tfe_estimate: tfe_max, basicity_estimate: basicity_max, feo_estimate: feo_max}
+        expect: {tfe_warning: false, basicity_warning: false, feo_warning: false}
 
-  - name: low basicity warns of basicity alone
-    given: {basicity_estimate: basicity_min - 0.01, drum_index_estimate: drum_index_min + 1}
-    expect: {basicity_warning: true, drum_index_warning: false}
+  - name: below the specification
+    given: {tfe_estimate: tfe_min - 0.01, basicity_estimate: basicity_min - 0.01,
+            drum_index_estimate: drum_index_min - 0.01, feo_estimate: feo_min - 0.01}
+    expect: {tfe_warning: true, basicity_warning: true, drum_index_warning: true, feo_warning: true}
 
-  - name: weak sinter
-    given: {drum_index_estimate: drum_index_min - 0.1}
-    expect: {drum_index_warning: true}
+  - name: above the specification; sinter cannot be too strong
+    given: {tfe_estimate: tfe_max + 0.01, basicity_estimate: basicity_max + 0.01,
+            drum_index_estimate: drum_index_min + 10, feo_estimate: feo_max + 0.01}
+    expect: {tfe_warning: true, basicity_warning: true, drum_index_warning: false, feo_warning: true}
+
+  - name: lab results that look mistyped
+    given: {tfe_last_doubted: true, basicity_last_doubted: true, drum_index_last_doubted: true,
+            feo_last_doubted: true}
+    expect: {tfe_warning: true, basicity_warning: true, drum_index_warning: true, feo_warning: true}

@@ -19,14 +19,9 @@ from sinterwise.advisors.quality.stack import LEARNERS
 from sinterwise.advisors.quality.windows import Input
 from sinterwise.advisors.table import Table
 from sinterwise.arrays import Flags, Floats, Ints
-from sinterwise.decision.answer import State
-from sinterwise.decision.observing import Observer
-from sinterwise.decision.training import build_table
 from sinterwise.plant.lab import LabResult, TargetSettings
-from sinterwise.plant.samples import History
 from sinterwise.plant.strand import Strand
 from sinterwise.progress import Progress, silent
-from sinterwise.rules.engine import RuleBase
 
 FOLDS = 3
 NAIVE = ("last_result", "training_mean", "lab_level")
@@ -87,46 +82,19 @@ class QualityBacktest:
 
 
 def backtest_quality(
-    history: History,
-    lab: Sequence[LabResult],
-    strand: Strand,
-    rules: RuleBase,
-    *,
-    recipe: str = "default",
-    seed: int = 0,
-    progress: Progress = silent,
-) -> tuple[QualityBacktest | None, list[str]]:
-    """The scores, and notes on what was left out and why."""
-    if not lab:
-        return None, []
-    table = build_table(history, strand, rules, None, progress=progress)
-    states = _states(history, table, Observer(strand, rules, None))
-    return walk_forward(table, lab, strand, states, recipe=recipe, seed=seed, progress=progress)
-
-
-def _states(history: History, table: Table, observer: Observer) -> dict[str, Flags]:
-    """The rows in each state. The table knows only which were normal, so observe the rest again."""
-    states = {state.value: np.zeros(len(table), np.bool_) for state in State}
-    states[State.NORMAL] = table.normal
-    memory = observer.resume(None)
-    for place, row in enumerate(history if has_btp(table) else ()):
-        if not table.normal[place]:
-            memory, now = observer.run(memory, row)
-            states[now.state][place] = now.state is not State.NORMAL
-    return states
-
-
-def walk_forward(
     table: Table,
     lab: Sequence[LabResult],
     strand: Strand,
-    states: Mapping[str, Flags],
     *,
+    states: Mapping[str, Flags],
     recipe: str = "default",
     seed: int = 0,
     progress: Progress = silent,
 ) -> tuple[QualityBacktest | None, list[str]]:
-    """Score the newer half of the samples in `FOLDS` stretches, each trained on all before it."""
+    """Score the newer half of the samples in `FOLDS` stretches, each trained on all before it.
+
+    `states` gives the rows of the table in each state.
+    """
     process, ledgers = Process.of(table, strand), by_target(lab)
     paired = {name: pair(process, each, strand.lab.transport_ms) for name, each in ledgers.items()}
     paired = {name: pairs for name, pairs in paired.items() if len(pairs) > LEAST_SAMPLES}
