@@ -15,6 +15,7 @@ from sinterwise.plant.intake import Intake
 from sinterwise.plant.simulator import CALM, Plant, Simulator, Swing
 
 PLANT = Plant()
+SPEED, DEPTH, _ = PLANT.usual
 UPSETS = CALM._replace(permeability=Swing(drift=1 / PLANT.btp_m, step=1 / PLANT.btp_m))
 AIM_M, BAND_M = 72.6, 1.5
 """The aim is the mean measured BTP of the strand when it is left alone."""
@@ -56,7 +57,7 @@ class PI:
         self.integral_m += self.error_m / integral_min
         self.waited_min += free
         shift_m = -proportional * self.error_m - self.integral_m
-        wanted = PLANT.usual.speed * (1 + shift_m / AIM_M / self.gain) / speed - 1
+        wanted = SPEED * (1 + shift_m / AIM_M / self.gain) / speed - 1
         if not free or self.waited_min < wait_min or abs(wanted) * AIM_M * self.gain < deadband_m:
             return None
         self.waited_min = 0
@@ -125,5 +126,5 @@ def run(decider, operate, seed, days):
     return decisions, Score(
         1 - np.mean(np.abs(btp_m - AIM_M) <= BAND_M),
         np.diff(settings, axis=0).any(axis=1).sum() / days,
-        np.mean(settings[:, 0] * settings[:, 1]) / (PLANT.usual.speed * PLANT.usual.bed_depth),
+        np.mean(settings[:, 0] * settings[:, 1]) / (SPEED * DEPTH),
     )

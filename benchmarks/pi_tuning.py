@@ -20,7 +20,7 @@ BOUNDS = loop.Tuning((0, 3), (15, 300), (1, 10), (0.5, 3), (0, 30))
 
 def replayed(tuning, records):
     """The share of minutes outside the band, and the moves a day."""
-    usual = loop.PLANT.usual.speed
+    usual = loop.SPEED
     transit_min = round(loop.AIM_M / usual)
     outside = moves = 0
     for record in records:

@@ -45,7 +45,8 @@ class Mover:
         present, sent = tracked[number, PRESENT].item(), tracked[number, SENT]
         value = 1.0 if math.isnan(present) else present
         least, most = steps[number, int(direction > 0)].tolist()
-        wanted = direction * value * ((aim_m / from_m) ** (1 / control.gain) - 1)
+        # Capped far beyond any step, so that no aim and no gain can overflow.
+        wanted = direction * value * math.expm1(min(math.log(aim_m / from_m) / control.gain, 10))
         if not 0 < least <= most or 0 < wanted < least / 2:
             return None
         step = min(max(wanted, least), most) if wanted > 0 else least
@@ -108,9 +109,10 @@ def _reach(tracked: Floats, bounds: Floats, steps: Floats) -> int:
         low, high, least, most, leeway, least_share, most_share, possible, advised = bounds[i]
         value, lowest, highest = tracked[i, PRESENT], tracked[i, LOWEST], tracked[i, HIGHEST]
         if np.isnan(value):
-            # Steps and limits in the control's unit say nothing about a share of no known value.
-            least, most, down, up = least_share, most_share, most_share, most_share
-            least_down = least_up = least
+            # With no value to go by, the largest step is taken as a share of the highest one.
+            own = most_share if np.isnan(most) else least_share if np.isnan(high) else most / high
+            most = down = up = min(own, most_share)
+            least_down = least_up = min(least_share, most)
         else:
             if np.isnan(least):
                 least = least_share * value if np.isnan(most) else min(least_share * value, most)

@@ -11,14 +11,22 @@ from pydantic import Field, field_validator, model_validator
 
 from sinterwise.errors import did_you_mean
 from sinterwise.plant.settings import Settings
-from sinterwise.plant.signals import Signal
+from sinterwise.plant.signals import Signal, tag_key
 
 
-class ControlSettings(Settings):
+class _MayBeEmpty(Settings):
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_is_the_defaults(cls, entries: object) -> object:
+        """YAML reads a heading whose lines are all commented out as null."""
+        return {} if entries is None else entries
+
+
+class ControlSettings(_MayBeEmpty):
     """One entry under `controls`. Limits and steps are in the unit of the control's signals."""
 
     signals: tuple[str, ...] = ()
-    """Several, such as two dampers, are moved together. By default, the control's own name."""
+    """Names or tags; by default, the control's own name. Several are moved together."""
     gain: float | None = Field(default=None, ge=-10, le=10)
     """By how many % BTP moves, once settled, when the control rises by 1%."""
     min: float | None = Field(default=None, ge=0)
@@ -67,7 +75,7 @@ class Control(NamedTuple):
     settings: ControlSettings
 
 
-class Controls(Settings):
+class Controls(_MayBeEmpty):
     speed: ControlSettings = ControlSettings()
     damper: ControlSettings | None = None
     fan_flow: ControlSettings | None = None
@@ -86,17 +94,22 @@ class Controls(Settings):
 
     def resolve(self, signals: Sequence[Signal]) -> tuple[Control, ...]:
         """Speed, draught and bed depth. Raises ValueError for a signal that the strand lacks."""
-        known = {signal.name: signal for signal in signals}
-        only_fan = known["fan_flow"].declared and not known["damper"].declared
+        named = {signal.name: signal for signal in signals}
+        known = {tag_key(word): s for s in signals for word in (s.name, s.tag or s.name)}
+        only_fan = named["fan_flow"].declared and not named["damper"].declared
         draught = "fan_flow" if self.fan_flow or (only_fan and not self.damper) else "damper"
-        controls = []
+        controls, taken = [], list[Signal]()
         for name in ("speed", draught, "bed_depth"):
             settings: ControlSettings = getattr(self, name) or ControlSettings()
-            wanted = [signal.lower() for signal in settings.signals or (name,)]
-            for signal in wanted:
-                if signal not in known:
-                    hint = did_you_mean(signal, known) or "declare it under signals"
-                    raise ValueError(f'controls.{name}: "{signal}" is not a signal; {hint}')
+            first = len(taken)
+            for word in settings.signals or (name,):
+                signal = known.get(tag_key(word))
+                if signal is None:
+                    hint = did_you_mean(word, named) or "declare it under signals"
+                    raise ValueError(f'controls.{name}: "{word}" is not a signal; {hint}')
+                if signal in taken:
+                    raise ValueError(f'controls.{name}: "{word}" is listed twice')
+                taken.append(signal)
             gain = settings.gain or USUAL[name].gain
-            controls.append(Control(name, tuple(known[s] for s in wanted), gain, settings))
+            controls.append(Control(name, tuple(taken[first:]), gain, settings))
         return tuple(controls)

@@ -31,7 +31,8 @@ class Wander:
         """As ticks × series."""
         series = self._rng.standard_normal((ticks, len(self._scale)))
         _remember(series, self._keeps, self._last)
-        return series * self._scale
+        series *= self._scale
+        return series
 
 
 @kernel
