@@ -133,7 +133,9 @@ def _intact(name: str) -> Iterator[None]:
     except PermissionError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"{name} is damaged or cut short: {error}") from None
+        raise InputError(
+            f"{name} cannot be read; it may be damaged or cut short: {error}"
+        ) from None
 
 
 def _file_grids(

@@ -23,6 +23,8 @@ CHUNK_CELLS = 1 << 19
 class Ticks(NamedTuple):
     step_ms: int
     phase_ms: int
+    is_scan: bool = False
+    """Whether the historian looked at each tick, so that no value means the same value."""
 
 
 def stored_on_change(head: Samples) -> bool:
@@ -45,7 +47,7 @@ def find_ticks(head: Samples, strand: Strand) -> Ticks:
     steps = np.diff(head.time_ms)
     scan_ms = int(np.gcd.reduce(steps))
     if scan_ms >= 1000 and (steps == scan_ms).sum() >= 3:
-        return Ticks(scan_ms, int(head.time_ms[0]))
+        return Ticks(scan_ms, int(head.time_ms[0]), is_scan=True)
     if not ((head.time_ms - offset_ms) % period_ms).any():
         return Ticks(period_ms, offset_ms)
     return Ticks(period_ms // math.gcd(period_ms, 60), offset_ms)
@@ -53,6 +55,11 @@ def find_ticks(head: Samples, strand: Strand) -> Ticks:
 
 def on_ticks(chunks: Iterable[Samples], ticks: Ticks, strand: Strand) -> Iterator[Samples]:
     """Each reading at the first tick that is not before it, and ticks while any value is held."""
+    filled = _filled(chunks, ticks, strand)
+    return _rescanned(filled, strand) if ticks.is_scan else filled
+
+
+def _filled(chunks: Iterable[Samples], ticks: Ticks, strand: Strand) -> Iterator[Samples]:
     summed = np.array([signal.aggregate == "sum" for signal in strand.columns])
     hold_ms = np.array([signal.hold_s * 1000 for signal in strand.columns], np.int64) * ~summed
     # The newest tick waits for the next chunk, which may add to it, and says how far to fill.
@@ -69,6 +76,26 @@ def on_ticks(chunks: Iterable[Samples], ticks: Ticks, strand: Strand) -> Iterato
         waiting, held_until = snapped.part(slice(-1, None)), until[-1]
     if waiting is not None:
         yield waiting
+
+
+def _rescanned(chunks: Iterable[Samples], strand: Strand) -> Iterator[Samples]:
+    """Repeat the values that are screened for spikes, as the file of every scan would.
+
+    Screening allows a larger jump after a longer silence, but an unchanged value is no silence.
+    """
+    watched = [(i, s.hold_s * 1000) for i, s in enumerate(strand.columns) if s.max_jump < math.inf]
+    last = {column: (-math.inf, math.nan) for column, _ in watched}
+    for chunk in chunks:
+        for column, hold_ms in watched:
+            sent = chunk.sent[:, column]
+            times = np.append(last[column][0], chunk.time_ms[sent])
+            values = np.append(last[column][1], chunk.values[sent, column])
+            last[column], latest = (times[-1], values[-1]), np.cumsum(sent)
+            age_ms = chunk.time_ms - times[latest]
+            # The last repeat would be held in its turn, so the hold's end is sent as a bad reading.
+            chunk.values[:, column] = np.where(age_ms <= hold_ms, values[latest], np.nan)
+            chunk.sent[:, column] = age_ms <= 2 * hold_ms
+        yield chunk
 
 
 def joined(chunks: list[Samples]) -> Samples:

@@ -136,6 +136,13 @@ def test_cutting_off_the_end_changes_no_earlier_row(thin):
         assert_same(cut, whole.part(slice(len(cut))))
 
 
+def test_a_spike_after_a_quiet_spell_is_still_a_spike_and_the_hold_still_ends():
+    frame = wandering("5s", 400).assign(box02_temp=82.0)
+    frame.loc[frame.index[20:22], "box02_temp"] = [5.5, 82.0]
+    means = column(minutes(write(on_change(frame).to_csv())), "box02_temp")
+    np.testing.assert_array_equal(means[:14], [82] * 8 + [np.nan] * 6)
+
+
 def test_shuffled_rows_come_out_in_order(monkeypatch):
     frame = wandering("5s")
     clean = read(write(frame.to_csv(), "clean.csv"))

@@ -115,7 +115,7 @@ def test_files_at_different_rates_and_with_their_own_settings():
 
 @pytest.mark.parametrize("start", [b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"])
 def test_a_damaged_file_is_refused(start):
-    with pytest.raises(InputError, match=r"history\.csv is damaged"):
+    with pytest.raises(InputError, match=r"history\.csv cannot be read"):
         read(write(start + bytes(600)))
 
 
