@@ -17,8 +17,8 @@ def apply_draft(
     texts = folder.draft_texts()
     rules = load_rules(folder.strand, texts)
     problems = list(check(rules, seconds=seconds))
-    for file in rules.files.values():
-        problems += run_examples(file).failures
+    if not any(problem.blocks for problem in problems):
+        problems += [it for file in rules.files.values() for it in run_examples(file).failures]
     if any(problem.blocks for problem in problems):
         return None, problems
     return folder.publish_rules(texts, note), problems

@@ -93,6 +93,10 @@ class FileModel:
         return self.scope.condition(self._built_in(self.spec.skipped_when or "false"))
 
     @cached_property
+    def complete_unless(self) -> Condition:
+        return self.scope.condition(self._built_in(self.spec.complete_unless or "false"))
+
+    @cached_property
     def formulas(self) -> Mapping[str, Number]:
         inputs = (variable for variable in self.spec.inputs if variable.formula)
         return {it.name: self.scope.number(self._built_in(it.formula)) for it in inputs}

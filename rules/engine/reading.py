@@ -9,6 +9,7 @@ from lark import Token
 from sinterwise.errors import did_you_mean
 from sinterwise.rules.engine.document import (
     Node,
+    Pairs,
     as_fields,
     as_items,
     as_text,
@@ -24,6 +25,11 @@ from sinterwise.rules.engine.variables import FileSpec, Kind, Variable
 
 MOST_RULES = 1000
 _TIMING_FIELDS = ("for", "clear_after", "until")
+_TELLING_FIELDS = {
+    "rules": {"when", "then"},
+    "invariants": {"always", "never"},
+    "examples": {"expect", "steps"},
+}
 
 _Fields = Mapping[str, Node]
 
@@ -36,7 +42,8 @@ def read_file(text: str, spec: FileSpec, outer: Scope, problems: Problems) -> Fi
         may = ("format", "invariants", "examples")
         sections = as_fields(document, "a rule file", problems, needs=("rules",), may=may)
         check_format(sections.get("format"))
-    entries = _rule_entries(sections.get("rules"), problems)
+    nodes = _by_section(sections)
+    entries = _rule_entries(nodes["rules"], problems)
     facts = _facts(entries, spec, outer)
     scope = Scope({**outer.variables, **facts}, outer.thresholds, outer.barred)
     numbers = [name for name, fact in facts.items() if fact.kind == "number"]
@@ -51,10 +58,10 @@ def read_file(text: str, spec: FileSpec, outer: Scope, problems: Problems) -> Fi
     for fields in entries.values():
         with problems.gathered():
             rules.append(_rule(fields, spec, rule_scope, facts, list(entries)))
-    for node in as_items(sections.get("invariants")):
+    for node in nodes["invariants"]:
         with problems.gathered():
             invariants.append(_invariant(node, scope, problems))
-    for node in as_items(sections.get("examples")):
+    for node in nodes["examples"]:
         with problems.gathered():
             examples.append(read_example(node, scope, facts, problems))
     whole = Place(spec.file_name)
@@ -63,10 +70,20 @@ def read_file(text: str, spec: FileSpec, outer: Scope, problems: Problems) -> Fi
     return FileModel(spec, scope, facts, tuple(rules), tuple(invariants), tuple(examples))
 
 
-def _rule_entries(section: Node | None, problems: Problems) -> dict[str, _Fields]:
+def _by_section(sections: _Fields) -> dict[str, list[Node]]:
+    """A rule is a rule even where it was added at the end of the file, below the examples."""
+    nodes: dict[str, list[Node]] = {section: [] for section in _TELLING_FIELDS}
+    for section in nodes:
+        for node in as_items(sections.get(section)):
+            fields = {key.value.lower() for key, _ in node.pairs} if isinstance(node, Pairs) else ()
+            kinds = [it for it, telling in _TELLING_FIELDS.items() if telling.intersection(fields)]
+            nodes[kinds[0] if len(kinds) == 1 else section].append(node)
+    return nodes
+
+
+def _rule_entries(nodes: list[Node], problems: Problems) -> dict[str, _Fields]:
     """The fields of each rule, by its id."""
     entries: dict[str, _Fields] = {}
-    nodes = as_items(section)
     if len(nodes) > MOST_RULES:
         message = f"the file has {len(nodes):,} rules, and the limit is {MOST_RULES:,}"
         problems.add(Text("", nodes[MOST_RULES].place).error(message, "join similar rules"))

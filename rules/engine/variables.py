@@ -45,6 +45,8 @@ class FileSpec:
     timed: bool = True
     complete: tuple[str, ...] = ()
     """Outputs that some rule must conclude whenever the inputs are known."""
+    complete_unless: str = ""
+    """A condition under which they are not needed."""
     invariants: tuple[tuple[str, str, str], ...] = ()
     """The id, condition and reason of each invariant that no edit can remove."""
     assumptions: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from sinterwise.rules.engine.analysis.symbolic import Layer, Unknowns, term_of
 from tests.rules.reference import SPEC, Evaluator, load_made, random_inputs, random_rules
 
 CASES = int(os.environ.get("SINTERWISE_RULE_CASES", "800"))
-CASES_A_RULE_SET = 100
+CASES_A_RULE_SET = max(100, CASES // 200)
 
 
 def as_callers_give_it(rng, inputs):
@@ -60,7 +60,7 @@ def test_the_engine_agrees_cold_warm_from_threads_and_in_any_order(seed):
         assert list(pool.map(run_through, [shuffled] * 4, [moments] * 4)) == [cold] * 4
 
 
-@pytest.mark.parametrize("seed", range(CASES // 200))
+@pytest.mark.parametrize("seed", range(CASES // CASES_A_RULE_SET // 2))
 def test_the_provers_formulas_agree(seed):
     rng = Random(seed)
     rules = random_rules(rng, timed=False)

@@ -92,6 +92,12 @@ def test_fired_rules_come_after_those_that_they_build_on():
     ]
 
 
+def test_a_rule_may_be_added_at_the_end_of_the_file():
+    example = "examples:\n  - {name: idle, expect: {pour: false}}\n"
+    text = rules() + example + rules("r | temp > 1 | pour").removeprefix("rules:\n")
+    assert kettle(advice=text)["advice"].run({"temp": 2}).facts["pour"] is True
+
+
 def history(rule, temps):
     file, timers, seen = kettle(advice=rules(rule))["advice"], {}, ""
     for minute, temp in enumerate(temps):

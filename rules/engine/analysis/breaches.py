@@ -15,8 +15,6 @@ from sinterwise.rules.engine.problems import Place, Problem
 from sinterwise.rules.engine.running import RuleFile
 from sinterwise.rules.engine.variables import Value, is_missing, show
 
-_STRICTER = {"<=": "<", ">=": ">"}
-
 
 class Conflict(NamedTuple):
     fact: str
@@ -29,23 +27,25 @@ class Conflict(NamedTuple):
     def problem(self, scene: Scene, example: str) -> Problem:
         fact, first, second = self
         says = [show(said(scene, rule, fact)) for rule in (first, second)]
-        help = (
-            f'narrow one of the conditions, or add "overrides: [{first.id}]" to "{second.id}" '
-            "if it should win"
-        )
-        for comparison in comparisons((first.condition, second.condition)):
-            left, right = map(scene.evaluate, comparison.parts)
-            if comparison.relation in _STRICTER and left == right:
-                texts = comparison.parts[0].text, comparison.parts[1].text
-                stricter = f" {_STRICTER[comparison.relation]} ".join(texts)
-                help = f'did you mean "{stricter}" in place of "{comparison.relation}"? Or {help}'
-                break
+        help = 'narrow a condition, or give the rule that should win "overrides: [the other\'s id]"'
+        borders = [_closed_border(scene, rule) for rule in (first, second)]
+        if all(borders):
+            help = f"did you mean {borders[0]}? Or {help}"
         return Problem(
             second.place,
             f'rules "{first.id}" and "{second.id}" disagree',
             (f"with {example}, the first says {fact} = {says[0]} and the second says {says[1]}",),
             help,
         )
+
+
+def _closed_border(scene: Scene, rule: Rule) -> str | None:
+    """How to mend a `<=` or `>=` of the rule that holds only just."""
+    for comparison in comparisons([rule.condition]):
+        relation, (left, right) = comparison.relation, comparison.parts
+        if relation in ("<=", ">=") and scene.evaluate(left) == scene.evaluate(right):
+            return f'"{left.text} {relation[0]} {right.text}" in place of "{relation}"'
+    return None
 
 
 class Gap(NamedTuple):
@@ -113,6 +113,7 @@ def breaches(chain: Sequence[RuleFile], scene: Scene) -> Iterator[Breach]:
                 yield Conflict(fact, first, second)
         if (
             fact in model.spec.complete
+            and not scene.evaluate(model.complete_unless)
             and all(said(scene, rule, fact) is None for rule in rules)
             and not any(is_missing(scene.values.get(it)) for it in needed_inputs(chain, fact))
         ):

@@ -24,7 +24,7 @@ from sinterwise.rules.engine.analysis.regions import region_around
 from sinterwise.rules.engine.analysis.scenes import Scene, behind, describe, play, read_by, readings
 from sinterwise.rules.engine.analysis.solving import Budget, Solver, UndecidedError, Witness
 from sinterwise.rules.engine.analysis.symbolic import Formula, Layer, Unknowns, any_of
-from sinterwise.rules.engine.expressions import And, Condition, Constant, Is, walk
+from sinterwise.rules.engine.expressions import And, Condition, Constant, Is, names_in, walk
 from sinterwise.rules.engine.loading import RuleBase
 from sinterwise.rules.engine.model import Invariant, Rule
 from sinterwise.rules.engine.problems import Place, Problem, listed
@@ -120,7 +120,8 @@ class _Prover:
         # As this file sees them: an earlier one may withhold an input that was given.
         seen = {name: term for name, (_, term) in layer.unknowns.inputs.items()} | layer.terms
         needed = sorted(needed_inputs(self._chain, fact))
-        informed = z3.And(self._runs, *(seen[name].known for name in needed))
+        excused = layer.truth(self._model.complete_unless).true
+        informed = z3.And(self._runs, z3.Not(excused), *(seen[name].known for name in needed))
         concluded = any_of(z3.And(where, what.known) for where, what in layer.claims(fact))
         borders = [(layer, rule.condition) for rule in self._model.deciding(fact)]
         goal = z3.And(informed, z3.Not(concluded))
@@ -172,7 +173,7 @@ class _Prover:
         details = [f"{quoted} cannot hold{' together' if len(culprits) > 1 else ''}"]
         if names := {it for node in nodes if isinstance(node, Constant) for it in node.thresholds}:
             details[0] += f", with {readings(self._model.scope.thresholds, names)}"
-        for name in sorted(read_by([rule])):
+        for name in sorted(names_in(*culprits)):
             variable = self._model.scope.variables[name]
             if len(culprits) == 1 and variable.high - variable.low < float("inf"):
                 details.append(

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from tempfile import TemporaryDirectory
 
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings
 from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
 
 from sinterwise.rules.engine.analysis.breaches import Breach, breaches
@@ -36,14 +38,20 @@ def fuzz(chain: Sequence[RuleFile], *, cases: int) -> Problem | None:
         max_examples=cases,
         derandomize=True,
         database=None,
+        deadline=None,
         phases=(Phase.generate, Phase.shrink),
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    try:
-        given, on = find(situations(chain), lambda case: bool(first_breach(case)), settings=options)
-    except NoSuchExample:
-        return None
+    # Left to itself, hypothesis would put its cache in whatever folder the expert is in.
+    with TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
+        try:
+            given, on = find(situations(chain), lambda it: bool(first_breach(it)), settings=options)
+        except NoSuchExample:
+            return None
+        finally:
+            set_hypothesis_home_dir(None)
     # To hypothesis the simplest value is a threshold. To a reader it is no value at all.
     for name in list(given):
         fewer = {other: value for other, value in given.items() if other != name}

@@ -145,7 +145,7 @@ class Solver:
 
     def _round_numbers(self, name: str, found: float) -> Iterator[float]:
         cuts = sorted(self._cuts.get(name, ()), key=lambda cut: (abs(cut - found), cut))[:2]
-        for step in (1, 0.5, 0.1, 0):
-            for cut in cuts:
-                yield from (round(cut + step, 9), round(cut - step, 9))
+        beside = (round(cut + step, 9) for step in (1, -1, 0.5, -0.5, 0.1, -0.1) for cut in cuts)
+        yield from (number for number in beside if number not in self._cuts[name])
+        yield from cuts
         yield from (round(found, digits) for digits in range(7))
