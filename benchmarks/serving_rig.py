@@ -1,0 +1,85 @@
+"""What the serving benchmarks share: the demo's strand, its samples, and a server to call."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+
+import grpc
+
+from sinterwise.cli.sending import sample_messages
+from sinterwise.decision.demo import DAY_MS, prepare_demo
+from sinterwise.decision.folder import SETTINGS, StrandFolder
+from sinterwise.plant.simulator import Plant, Simulator
+from sinterwise.plant.strand_file import strand_text
+from sinterwise.progress import silent
+from sinterwise.v1.sinter_pb2_grpc import SinterServiceStub
+
+NOW_MS = int(time.time() * 1000) // DAY_MS * DAY_MS
+
+
+def demo_folder(root):
+    """With the demo's rules and models, and no journal."""
+    prepare_demo(root / "demo", NOW_MS, silent)
+    return StrandFolder.open(root / "demo")
+
+
+def copy_of(folder, name):
+    path = shutil.copytree(folder.path, folder.path.with_name(name))
+    (path / SETTINGS).write_text(strand_text(folder.strand.changed(name=name)), "utf-8")
+    return StrandFolder.open(path)
+
+
+def simulator(interval_s):
+    """The demo's plant, some time after its training."""
+    plant = Plant(two_sides=True, interval_s=interval_s)
+    return Simulator(plant, seed=1, start_ms=NOW_MS - 50 * DAY_MS)
+
+
+def endless_samples(interval_s):
+    source = simulator(interval_s)
+    while True:
+        yield from sample_messages(source.run(minutes=10 * interval_s).samples, source.strand)
+
+
+def connect(address):
+    return grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+
+
+@contextmanager
+def listening(command):
+    """Run a server that prints `gRPC: ADDRESS` once ready. Yields the process and a channel."""
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+    ):
+        try:
+            lines = (line.split()[1] for line in process.stdout if line.startswith("gRPC: "))
+            with connect(next(lines, None) or sys.exit("the server did not start")) as channel:
+                yield process, channel
+        finally:
+            process.terminate()
+            process.wait()
+            log.seek(0)
+            routine = re.compile(r'"level": "info"|"code": "(INVALID_ARGUMENT|NOT_FOUND)"')
+            sys.stderr.writelines(line for line in log if not routine.search(line))
+
+
+def serve_command(*folders):
+    serve = [sys.executable, "-m", "sinterwise", "serve", "--no-web", "--listen", "127.0.0.1:0"]
+    return [*serve, *(folder.path for folder in folders)]
+
+
+@contextmanager
+def served(*folders):
+    with listening(serve_command(*folders)) as (process, channel):
+        yield process, SinterServiceStub(channel)
+
+
+def print_table(headers, rows):
+    for row in (headers, ["---"] * len(headers), *rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

@@ -1,0 +1,58 @@
+"""Clients that share no code with the server."""
+
+import json
+import os
+import runpy
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from benchmarks.serving_fuzz import Requests, finite, fuzz
+from sinterwise.v1 import sinter_pb2 as pb
+from tests.server.strands import STRAND, messages
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def needs(found, what):
+    return pytest.mark.skipif(not found and "CI" not in os.environ, reason=f"needs {what}")
+
+
+def check_example(output):
+    lines = output.splitlines()
+    assert lines[0].startswith("STATE_NORMAL The bed burns through")
+    assert lines[1].startswith("BTP in 5 min: 72.")
+    assert lines[-1].startswith("tfe: 5")
+
+
+def test_the_python_example(idle, capsys):
+    runpy.run_path(EXAMPLES / "client.py")["main"](str(idle.server.address))
+    check_example(capsys.readouterr().out)
+
+
+@needs((EXAMPLES / "node/node_modules").is_dir(), "`npm install --prefix examples/node`")
+def test_the_node_example(idle):
+    command = ["node", EXAMPLES / "node/client.js", str(idle.server.address)]
+    check_example(subprocess.check_output(command, encoding="utf-8"))
+
+
+@needs(shutil.which("grpcurl"), "grpcurl")
+def test_grpcurl_calls_both_methods_by_reflection_alone(idle):
+    sample = {"time": "2026-03-01T08:00:00Z", "values": {"btp_box": 20.4, "btt_c": 341}}
+    request = json.dumps({"standalone": True, "samples": [sample]})
+    command = ["grpcurl", "-plaintext", "-d", request, str(idle.server.address)]
+    predicted, advised = (
+        json.loads(subprocess.check_output([*command, f"sinterwise.v1.SinterService/{method}"]))
+        for method in ("Predict", "Advise")
+    )
+    assert predicted["current"]["state"] == "STATE_NORMAL"
+    assert (advised["prediction"], advised["quality"][0]["name"]) == (predicted, "tfe")
+
+
+def test_generated_requests_get_an_answer_or_a_clear_refusal(client):
+    outcomes = fuzz(client.channel, Requests(STRAND, messages(), seed=0), 400)
+    assert set(outcomes) == {"OK", "INVALID_ARGUMENT", "NOT_FOUND"}
+    assert not finite(pb.AdviseResponse(prediction={"readings": {"speed": float("inf")}}))
+    assert not finite(pb.PredictResponse(forecasts=[{"btp_m": {"lower": float("nan")}}]))
