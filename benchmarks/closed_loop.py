@@ -11,19 +11,19 @@ import numpy as np
 
 from benchmarks import control_loop as loop
 
-TUNING = loop.Tuning(0.81, 55, 1, 1.49, 10)
+TUNING = loop.Tuning(0.82, 63.83, 1.15, 1.45, 3.44)
 """From `python -m benchmarks.pi_tuning`."""
 
 ALONE, PI = "No control", "PI controller"
 
 
 def scores(case, seeds, days):
-    """A row for each seed. `true_gain` is a multiple of the gain that the controller assumes."""
+    """A row for each seed. `true_gain` is a multiple of the gain that the advice assumes."""
     operator, models, true_gain = case
     decider = loop.decider(models, 1 / true_gain)
     operators = {
         "nobody": lambda: None,
-        "pi": lambda: loop.under_pi(TUNING, 1 / true_gain),
+        "pi": lambda: loop.under_pi(TUNING),
         "advice": lambda: loop.following_advice,
     }
     return np.array([loop.run(decider, operators[operator](), seed, days)[1] for seed in seeds])

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from sinterwise.decision.creating import texts_with
@@ -16,6 +17,7 @@ from sinterwise.plant.simulator import CALM, Plant, Simulator, Swing
 
 PLANT = Plant()
 SPEED, DEPTH, _ = PLANT.usual
+SMALLEST_STEP, LARGEST_STEP = USUAL["speed"].smallest_step, USUAL["speed"].largest_step
 UPSETS = CALM._replace(permeability=Swing(drift=1 / PLANT.btp_m, step=1 / PLANT.btp_m))
 AIM_M, BAND_M = 72.6, 1.5
 """The aim is the mean measured BTP of the strand when it is left alone."""
@@ -41,28 +43,22 @@ class Tuning(NamedTuple):
     wait_min: float
 
 
-class PI:
-    """On measured BTP, with the advice's step sizes. It takes BTP to be `gain` times as
-    sensitive to speed as it is."""
+@numba.njit
+def pi_step(state, tuning, btp_m, speed, free):
+    """A PI controller on measured BTP, with the advice's step sizes.
 
-    def __init__(self, tuning, gain=1.0):
-        self.tuning, self.gain = tuning, gain
-        self.error_m = self.integral_m = 0.0
-        self.waited_min = math.inf
-
-    def decide(self, btp_m, speed, free):
-        """Takes one minute's BTP, and gives the new speed if it wants one and is `free` to move."""
-        proportional, integral_min, filter_min, deadband_m, wait_min = self.tuning
-        self.error_m += (btp_m - AIM_M - self.error_m) / filter_min
-        self.integral_m += self.error_m / integral_min
-        self.waited_min += free
-        shift_m = -proportional * self.error_m - self.integral_m
-        wanted = SPEED * (1 + shift_m / AIM_M / self.gain) / speed - 1
-        if not free or self.waited_min < wait_min or abs(wanted) * AIM_M * self.gain < deadband_m:
-            return None
-        self.waited_min = 0
-        size = min(max(abs(wanted), USUAL["speed"].smallest_step), USUAL["speed"].largest_step)
-        return round(speed * (1 + math.copysign(size, wanted)), 2)
+    Gives the new speed, or 0 if it makes no move.
+    """
+    error_m, integral_m, waited_min = state
+    error_m += (btp_m - AIM_M - error_m) / tuning.filter_min
+    integral_m += error_m / tuning.integral_min
+    shift_m = -tuning.proportional * error_m - integral_m
+    wanted = SPEED * (1 + shift_m / AIM_M) / speed - 1
+    rested = free and waited_min >= tuning.wait_min
+    moves = rested and abs(wanted) * AIM_M >= tuning.deadband_m
+    state[0], state[1], state[2] = error_m, integral_m, 0 if moves else waited_min + free
+    size = min(max(abs(wanted), SMALLEST_STEP), LARGEST_STEP)
+    return round(speed * (1 + math.copysign(size, wanted)), 2) if moves else 0.0
 
 
 def decider(models=None, gain=1.0, **thresholds):
@@ -90,11 +86,11 @@ def following_advice(decision, setting, free):
     return move and setting._replace(**{move.control: move.suggested})
 
 
-def under_pi(tuning, gain=1.0):
-    controller = PI(tuning, gain)
+def under_pi(tuning):
+    state = np.zeros(3)
 
     def operate(decision, setting, free):
-        speed = controller.decide(decision.measurement.btp_m, setting.speed, free)
+        speed = pi_step(state, tuning, decision.measurement.btp_m, setting.speed, free)
         return speed and setting._replace(speed=speed)
 
     return operate
