@@ -5,7 +5,6 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from sinterwise.decision.folder import StrandFolder
 from sinterwise.decision.journal import Entry, Journal
 from sinterwise.errors import InputError
 from sinterwise.rules.engine import RuleBase
+from sinterwise.times import parse_time
 from sinterwise.web.charts.look import Figure
 from sinterwise.web.charts.quality import quality_chart
 from sinterwise.web.charts.state_map import state_map_chart
@@ -109,13 +109,9 @@ class Watch:
 
     def _standing_at(self, journal: Journal, wanted: str) -> Entry:
         try:
-            moment = datetime.fromisoformat(wanted.strip())
-        except ValueError:
-            raise InputError(
-                f'"{wanted}" is neither the id of a decision here, nor a time such as '
-                "2026-03-01 08:00."
-            ) from None
-        time_ms = round(moment.replace(tzinfo=moment.tzinfo or self.strand.zone).timestamp() * 1000)
+            time_ms = parse_time(wanted, self.strand.zone)
+        except InputError as error:
+            raise InputError(f"No decision here has that id, and {error}.") from None
         entry = journal.latest()
         if entry and entry.decision.time_ms > time_ms:
             entry = journal.period_at(time_ms)

@@ -102,9 +102,9 @@ def _compared(
         | {"mode": "lines+markers", "marker": {"symbol": symbol, "size": 7}}
         for (name, x, y), (colour, dash, symbol) in zip(lines, cycle(_STYLES))
     ]
-    legend = {"x": 1.02, "y": 1}
+    layout = {"legend": {"x": 1.02, "y": 1}, "margin": look.margin() | {"autoexpand": True}}
     return look.figure(
-        traces, xaxis=x_axis, yaxis=y_axis, legend=legend, showlegend=True, plot_bgcolor=ZONE
+        traces, xaxis=x_axis, yaxis=y_axis, showlegend=True, plot_bgcolor=ZONE, **layout
     )
 
 

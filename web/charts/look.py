@@ -41,14 +41,26 @@ def figure(traces: Iterable[Part], **layout: Any) -> Figure:
     base = {
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": OUTSIDE,
-        "margin": {"l": 62, "r": 14, "t": 30, "b": 42},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "margin": margin(),
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+            "tracegroupgap": 0,
+        },
         "hovermode": "closest",
         "hoverdistance": 60,
         "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"color": ZONE}},
         "dragmode": False,
     }
     return {"data": list(traces), "layout": base | layout}
+
+
+def margin(*, left: int = 62, top: int = 30, bottom: int = 46) -> Part:
+    """Fixed, because Plotly draws a chart over again each time that it widens a margin."""
+    return {"l": left, "r": 14, "t": top, "b": bottom, "autoexpand": False}
 
 
 def axis(title: str = "", **settings: Any) -> Part:

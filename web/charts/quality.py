@@ -61,7 +61,7 @@ def quality_chart(
         traces,
         xaxis=time_axis(shown, 5, anchor="free", position=0),
         shapes=shapes,
-        margin={"l": 46, "r": 14, "t": 4, "b": 26},
+        margin=look.margin(left=46, top=4, bottom=28),
         showlegend=False,
         **layout,
     )

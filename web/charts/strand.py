@@ -48,7 +48,7 @@ def profile_chart(strand: Strand, entry: Entry, zone: Zone) -> Figure:
     low_m, high_m = np.clip(zone.btp_m, 0, geometry.length_m).tolist()
     if low_m < high_m:
         shapes.append(look.box((low_m, high_m), (0, top_c), ZONE))
-        notes.append(look.note("normal", (low_m + high_m) / 2, 0, yanchor="bottom"))
+        notes.append(look.note("normal", (low_m + high_m) / 2, top_c, yanchor="bottom"))
     for name, place_m, height_c, symbol in (
         ("Burn-rise", found.brp_m, strand.burn_rise_c, "triangle-up"),
         ("BTP ≥" if found.not_burnt_through else "BTP", found.btp_m, found.btt_c, "diamond"),
@@ -112,10 +112,9 @@ def heat_chart(strand: Strand, past: Sequence[Decision], window: Window) -> Figu
             "thickness": 8,
             "outlinewidth": 0,
             "xpad": 0,
-            "ypad": 2,
+            "ypad": 4,
             "ticksuffix": " °C",
             "nticks": 4,
-            "ticklabelposition": "outside top",
         },
         "hovertemplate": "%{z} °C at %{x:.0f} m<extra></extra>",
         "hoverongaps": False,
@@ -134,8 +133,9 @@ def heat_chart(strand: Strand, past: Sequence[Decision], window: Window) -> Figu
             look.line("", x, y, colour=INK, width=3),
             look.line("", x, y, colour=ZONE, width=1.5, **look.hover(labels, y)),
         ],
-        xaxis=_along(geometry, "Along the strand, m") | {"showgrid": False},
-        yaxis=time_axis(window, 5, showgrid=False),
+        xaxis=_along(geometry, "Along the strand, m") | {"showgrid": False, "ticks": ""},
+        yaxis=time_axis(window, 5, showgrid=False, ticks=""),
+        margin=look.margin(top=36),
         annotations=[
             look.note("White line: BTP", 0, 1, xref="paper", yref="paper", yanchor="bottom")
         ],

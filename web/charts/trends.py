@@ -34,7 +34,7 @@ def headline(decision: Decision) -> Forecast | None:
 def trends_chart(past: Sequence[Decision], zone: Zone, window: Window, step_ms: int) -> Figure:
     """The window ends at the last of `past`, whose forecasts are drawn beyond it."""
     ahead_ms = max((forecast.horizon_s * 1000 for forecast in past[-1].forecasts), default=0)
-    shown = window._replace(end_ms=window.end_ms + max(ahead_ms, window.length_ms // 60))
+    shown = window._replace(end_ms=window.end_ms + ahead_ms + window.length_ms // 80)
     traces, layout = list(_lanes(past, window, step_ms)), {}
     shapes = [look.stroke((window.end_ms, window.end_ms), (0, 1), yref="paper")]
     for measure, limits, y, domain in (
@@ -55,7 +55,7 @@ def trends_chart(past: Sequence[Decision], zone: Zone, window: Window, step_ms: 
         xaxis=time_axis(shown),
         yaxis=look.axis(domain=(0, 0.105), range=(2.5, -0.5), **lanes),
         shapes=shapes,
-        margin={"l": 80, "r": 14, "t": 30, "b": 26},
+        margin=look.margin(left=80, bottom=28),
         showlegend=True,
         **layout,
     )

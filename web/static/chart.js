@@ -2,10 +2,13 @@
 
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 
+const figures = new WeakMap();
+
 const resized = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const { width, height } = target.layout;
-    if (width !== target.clientWidth || height !== target.clientHeight) draw(target, target);
+    if (width === target.clientWidth && height === target.clientHeight) continue;
+    draw(target, figures.get(target));
   }
 });
 
@@ -13,10 +16,16 @@ const resized = new ResizeObserver((entries) => {
 export async function draw(element, { data, layout }) {
   const { fontFamily, fontSize, color } = getComputedStyle(element);
   const font = { family: fontFamily, size: 0.85 * parseFloat(fontSize), color };
+  // Margins are given for text of 16 px, which grows on a wider screen.
+  const scale = Math.max(parseFloat(fontSize) / 16, 1);
+  const margin = { ...layout.margin };
+  for (const side of "lrtb") margin[side] *= scale;
   const first = !element.data;
+  figures.set(element, { data, layout });
   if (first) element.replaceChildren();
   const size = { width: element.clientWidth, height: element.clientHeight };
-  await Plotly.react(element, data, { ...layout, ...size, font, uirevision: "kept" }, CONFIG);
+  const fitted = { ...layout, ...size, font, margin, uirevision: "kept" };
+  await Plotly.react(element, data, fitted, CONFIG);
   if (!first) return;
   resized.observe(element);
   element.on("plotly_click", ({ points: [{ customdata }] }) => {

@@ -8,6 +8,12 @@ const EVERY_MS = 2000;
 
 const digests = {};
 
+// Plotly is large. The state and the advice are asked for, and shown, while it loads.
+const loaded = new Promise((ready) => {
+  if (document.readyState === "complete") ready();
+  addEventListener("load", ready);
+});
+
 async function refresh() {
   const have = Object.values(digests).join(",");
   const response = await ask("/live", { view: document.body.dataset.view, have });
@@ -27,6 +33,8 @@ async function refresh() {
   heard(status);
   // The text and the banner decide how much room the charts have, so the charts come last.
   for (const [name, digest, element, figure] of charts) {
+    await loaded;
+    if (!window.Plotly) return location.reload(); // The server went away in mid-load.
     await draw(element, figure);
     digests[name] = digest;
   }

@@ -1,0 +1,62 @@
+"""Small strand folders whose journals hold exactly what a test wants to see."""
+
+import sqlite3
+from contextlib import closing
+
+from sinterwise.decision.answer import Estimate, Forecast, Quality, State, Verdict
+from sinterwise.decision.creating import create_folder
+from sinterwise.decision.journal_writer import JournalWriter
+from sinterwise.decision.step import feed
+from sinterwise.plant.strand import Strand
+from tests.readings import hump, samples
+
+EARLY_M, NORMAL_M, LATE_M = 68.0, 72.5, 76.0
+
+
+def new_folder(path, name, **settings):
+    return create_folder(path, Strand(name=name, time_zone="Asia/Shanghai", **settings))
+
+
+def burning(folder, btp_m, **signals):
+    return hump(folder.strand, btp_m, 340) | {"speed": 2.0} | signals
+
+
+def decide(folder, readings, *, first_minute=0):
+    """The real decisions on a reading a minute, from 16:00 on 1 March 2026 in Shanghai."""
+    decider = folder.decider()
+    # Thermocouples that never moved would be taken for frozen.
+    timed = {
+        60 * minute: {n: v + 0.1 * (minute % 2) * n.startswith("box") for n, v in reading.items()}
+        for minute, reading in enumerate(readings, first_minute)
+    }
+    return feed(decider.resume(), samples(folder.strand, timed), decider)[1]
+
+
+def record(folder, decisions, *, lab=(), accuracy=()):
+    with JournalWriter.open(folder.journal_path, mode="rwc") as journal:
+        journal.bind(folder.strand)
+        journal.add_decisions(decisions)
+        for result in lab:
+            journal.add_lab(result)
+        journal.set_accuracy(accuracy)
+        journal.commit()
+
+
+def age(folder, seconds):
+    """As if everything in the journal had arrived that much earlier."""
+    with closing(sqlite3.connect(folder.journal_path)) as db, db:
+        db.execute("UPDATE decisions SET arrived_ms = arrived_ms - ?", (seconds * 1000,))
+
+
+def with_models(decision, *, overridden=False, target="tfe"):
+    """The decision as if models had answered, with numbers that a test can look for."""
+    btp_m = Estimate(73.4, 72.1, 74.9, 73.4, Verdict.VALIDATED)
+    if overridden:
+        btp_m = btp_m._replace(model_value=91.2, verdict=Verdict.OVERRIDDEN)
+    btt_c = Estimate(338.0, 325.0, 351.0, 338.0, Verdict.VALIDATED)
+    forecast = Forecast(900, State.NORMAL, (0.05, 0.7, 0.25), btp_m, btt_c, ())
+    for_ms = decision.time_ms + 7_200_000
+    quality = Quality(target, 56.42, 56.1, 56.74, for_ms, 56.3, None, False, (), ())
+    return decision._replace(
+        model_version="0123456789ab", forecasts=(forecast,), quality=(quality,), quality_withheld=""
+    )

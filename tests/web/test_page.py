@@ -1,0 +1,225 @@
+"""The page in a real browser, over journals that hold known decisions."""
+
+import math
+
+import pytest
+from playwright.sync_api import expect
+
+from sinterwise.decision.answer import Accuracy
+from sinterwise.plant.lab import LabResult
+from sinterwise.server.access import Access
+from sinterwise.web.launch import serving_page
+from tests.readings import START_MS, hump
+from tests.web.strands import (
+    EARLY_M,
+    LATE_M,
+    NORMAL_M,
+    age,
+    burning,
+    decide,
+    new_folder,
+    record,
+    with_models,
+)
+
+MINUTE_MS = 60_000
+MARKUP = "<img src=//localhost/x onerror=alert(1)><b>bold</b> & {{ 7 * 7 }}"
+
+
+def steady(folder, reading):
+    record(folder, decide(folder, [reading] * 40))
+
+
+def modelled(folder):
+    texts = folder.rule_texts()
+    texts["thresholds.yaml"] += "main_temp_low: 110\nmain_temp_high: 150\n"
+    folder.publish_rules(texts, "limits for the main duct")
+    readings = [burning(folder, NORMAL_M, main_temp=163.0)] * 61
+    readings[20:25] = [burning(folder, LATE_M)] * 5
+    decisions = [with_models(d, overridden=i == 30) for i, d in enumerate(decide(folder, readings))]
+    lab = [
+        LabResult("tfe", START_MS - 180 * MINUTE_MS, START_MS - 60 * MINUTE_MS, 36.2),
+        LabResult("tfe", START_MS - 180 * MINUTE_MS, START_MS, 56.2),
+        LabResult("tfe", START_MS, START_MS + 180 * MINUTE_MS, 57.7),
+    ]
+    record(folder, decisions, lab=lab, accuracy=[Accuracy("btp_m", 900, 46, 0.42, 0.61, 0.9)])
+
+
+def two_sided(folder):
+    reading = hump(folder.strand, 72, 340, "a") | hump(folder.strand, 73, 350, "b")
+    record(folder, decide(folder, [reading] * 15 + [reading | {"box12_temp_b": math.nan}] * 3))
+
+
+def marked_up(folder):
+    texts = folder.rule_texts()
+    reason = next(r.because for r in folder.load_rules()["state"].rules if r.id == "in-range")
+    texts["state.yaml"] = texts["state.yaml"].replace(reason, f"'{MARKUP}'")
+    folder.publish_rules(texts, MARKUP)
+    decisions = decide(folder, [burning(folder, NORMAL_M, belt=1.0)] * 20)
+    lab = [LabResult(MARKUP, START_MS, START_MS, 1.0)]
+    record(folder, [with_models(d, target=MARKUP) for d in decisions], lab=lab)
+
+
+STRANDS = {
+    "normal": lambda folder: steady(folder, burning(folder, NORMAL_M)),
+    "late": lambda folder: steady(folder, burning(folder, LATE_M)),
+    "early": lambda folder: steady(folder, burning(folder, EARLY_M)),
+    "stopped": lambda folder: steady(folder, burning(folder, NORMAL_M, speed=0)),
+    "no boxes": lambda folder: steady(folder, {"btp_m": NORMAL_M, "btt_c": 340}),
+    "live": lambda folder: record(folder, []),
+    "damaged": lambda folder: folder.journal_path.write_bytes(b"not a journal" * 100),
+    "modelled": modelled,
+    "two sides": two_sided,
+    MARKUP: marked_up,
+}
+SETTINGS = {"modelled": {"simulated": True}, MARKUP: {"signals": {"belt": {"unit": MARKUP}}}}
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    made = {}
+    for name, fill in STRANDS.items():
+        made[name] = new_folder(tmp_path_factory.mktemp("strand"), name, **SETTINGS.get(name, {}))
+        fill(made[name])
+    return made
+
+
+@pytest.fixture(scope="module")
+def url(folders):
+    with serving_page([f.path for f in folders.values()], "127.0.0.1:0", Access()) as url:
+        yield url
+
+
+@pytest.mark.parametrize(
+    ("strand", "word", "coloured", "action"),
+    [
+        ("normal", "Normal", False, "Keep the present settings"),
+        ("late", "Under-burning", True, "Lower strand speed"),
+        ("early", "Over-burning", True, "Raise strand speed"),
+        ("stopped", "Unknown", False, "No move is advised"),
+    ],
+)
+def test_each_state_has_its_word_and_only_an_abnormal_one_has_colour(
+    tab, url, strand, word, coloured, action
+):
+    page = tab.open(url, f"operator?strand={strand}")
+    expect(page.locator(".now .headline")).to_have_text(word)
+    rgb = page.locator(".now").evaluate("e => getComputedStyle(e).backgroundColor.match(/\\d+/g)")
+    assert (max(map(int, rgb)) - min(map(int, rgb)) > 50) == coloured
+    expect(page.locator(".action")).to_contain_text(action)
+    expect(page.locator(".outlook")).to_contain_text("No model has been trained")
+    expect(page.locator(".withheld")).to_be_visible()
+    expect(page.locator(".when")).to_contain_text("01 Mar 2026 16:39:00 CST")
+    expect(page.locator(".when")).to_contain_text("Not the present time")
+    expect(page.get_by_text("Simulated data")).to_have_count(0)
+
+
+def test_it_waits_for_data_follows_it_and_says_when_it_stops(tab, url, folders):
+    folder = folders["live"]
+    page = tab.open(url, "operator?strand=live")
+    expect(page.locator("#banner")).to_contain_text("NO DATA")
+
+    record(folder, decide(folder, [burning(folder, NORMAL_M)]))
+    expect(page.locator(".now")).to_contain_text("BTP 72.5 m")
+    expect(page.locator("#banner")).to_be_hidden()
+
+    age(folder, 600)
+    expect(page.locator("#banner")).to_have_text("STALE DATA: no sample has arrived for 10 min.")
+    expect(page.locator("main")).to_have_css("filter", "grayscale(1)")
+
+    record(folder, decide(folder, [burning(folder, LATE_M)], first_minute=1))
+    expect(page.locator(".now .headline")).to_have_text("Under-burning")
+    expect(page.locator("#banner")).to_be_hidden()
+    page.wait_for_function(
+        "() => document.querySelector('.trends .chart').data.some(t => t.y[1] === 76)"
+    )
+
+
+def test_forecasts_quality_and_limits(tab, url):
+    page = tab.open(url, "operator?strand=modelled&range=1h")
+    expect(page.get_by_text("Simulated data")).to_be_visible()
+    expect(page.locator(".chances .share")).to_have_text(["5%", "70%", "25%"])
+    expect(page.locator(".outlook")).to_contain_text("BTP 73.4 m (72.1 to 74.9)")
+
+    # A forecast stands at the time that it was for.
+    assert tab.traces("trends", "Forecast 15 min before")[0]["x"][0] == START_MS + 15 * MINUTE_MS
+    assert tab.traces("trends", "Forecast")[0]["x"][-1] == START_MS + 75 * MINUTE_MS
+    (override,) = tab.traces("trends", "Overridden")
+    assert override["x"] == [START_MS + 45 * MINUTE_MS]
+
+    # The retest stands, and a result that was not yet released is not shown.
+    assert tab.traces("quality_trends", "Lab")[0]["y"] == [56.2]
+    expect(page.locator(".targets li")).to_have_text("TFe 56.42 56.10 to 56.74 Lab 56.2 at 13:00")
+    expect(page.locator(".gauges li").first).to_have_text("Main duct 163 °C ▲ high 110limits150")
+
+    page.locator(".trends .scatterlayer .point[d^='M5.85']").first.click(force=True)
+    expect(page.locator("dialog h2")).to_have_text("Normal at 16:30:00 CST on 01 Mar 2026")
+    expect(page.locator("dialog")).to_contain_text("The model said 91.2 m")
+
+
+def test_the_experts_view(tab, url, folders):
+    page = tab.open(url, "expert?strand=modelled&range=1w")
+    expect(page.locator(".rules tr.fired", has_text="in-range")).to_have_count(1)
+    expect(page.locator(".rules tr:not(.fired)", has_text="late-or-cold").first).to_be_attached()
+    expect(page.locator(".versions tr", has_text="in force")).to_contain_text("limits for the main")
+    expect(page.locator(".versions")).to_contain_text("the shipped rules")
+    expect(page.locator(".accuracy tbody td")).to_have_text(
+        ["BTP m, 15 min", "0.42", "0.61", "90%", "46"]
+    )
+    assert tab.traces("state_map", "Now")[0]["x"] == [NORMAL_M]
+    expect(page.locator(".map .annotation")).to_have_count(3)
+
+    page.locator(".events tr", has_text="Under-burning").get_by_role("button").click()
+    expect(page.locator("dialog h2")).to_contain_text("Under-burning at 16:20:00")
+    expect(page.locator("dialog")).to_contain_text("late-or-cold")
+    decision_id = page.locator("dialog code").first.inner_text()
+
+    for typed, answer in (
+        ("2026-03-01 16:10", "Normal at 16:10:00"),
+        (decision_id, "Under-burning at 16:20:00"),
+        ("2026-03-01T07:00Z", "No decision had been made"),
+        (MARKUP, f'"{MARKUP}" is not a time'),
+    ):
+        page.keyboard.press("Escape")
+        page.locator("#find input").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator("dialog[open]")).to_contain_text(answer)
+
+
+def test_two_sides_and_a_failed_sensor_on_a_tablet(tab, url):
+    tab.page.set_viewport_size({"width": 820, "height": 1180})
+    page = tab.open(url, "operator?strand=two+sides")
+    expect(page.locator('[data-panel="sensors"]')).to_have_text(
+        "BTP A 72.0 m, B 73.0 m ✕ Failed: box 12B"
+    )
+    assert [len(tab.traces("profile", name)) for name in ("Side A", "Side B")] == [1, 1]
+    assert tab.traces("profile", "Failed sensor")[0]["x"] == [pytest.approx(11.5 * 80 / 22, 1e-3)]
+    expect(page.locator('[data-panel="heat"] image')).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 820
+
+
+def test_a_plant_that_sends_btp_and_no_boxes(tab, url):
+    page = tab.open(url, "operator?strand=no+boxes")
+    expect(page.locator(".now")).to_contain_text("BTP 72.5 m")
+    expect(page.locator(".strand")).to_contain_text("No box temperatures")
+
+
+def test_the_overview_shows_every_strand_and_markup_stays_text(tab, url):
+    page = tab.open(url)
+    expect(page.locator(".card h2")).to_have_text(list(STRANDS))
+    expect(page.locator('a[href$="=late"]')).to_contain_text("Under-burning")
+    expect(page.locator('a[href$="=damaged"] .stale')).to_contain_text("is damaged")
+
+    page.get_by_role("link", name="bold").click()
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    for place in (".now", ".targets", ".gauges"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    page.get_by_role("button", name="Why?").click()
+    expect(page.locator("dialog")).to_contain_text(MARKUP)
+    expect(page.locator("img, b:text-is('bold')")).to_have_count(0)
+
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Expert").click()
+    for place in (".rules", ".versions"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    expect(page.locator("img, b:text-is('bold')")).to_have_count(0)
