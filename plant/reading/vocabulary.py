@@ -123,6 +123,8 @@ def standard_name(name: str) -> str | None:
     text = spaced(split_unit(name)[0])
     if re.search(_NOT_MEASURED, text) or _box_number(name):
         return None
+    if split_unit(name)[1] == "m" and re.search(r"\bbtp\b|burn ?through|终点", text):
+        return "btp_m"
     return next((s for s, *words in _STANDARD if all(re.search(w, text) for w in words)), None)
 
 

@@ -74,6 +74,7 @@ def test_boxes_under_group_names():
         *(("Strand speed SP", "strand_speed_sp"), ("Cooler grate speed", "cooler_grate_speed")),
         *(("Mix moisture %", "mix_moisture"), ("2nd drum water", "tag_2nd_drum_water")),
         *(("混合料水分", "混合料水分"), ("Ore Total Fe", "ore_total_fe"), ("Hot", "hot_2")),
+        ("BTP position (m)", "btp_m"),
         ("WB12 damper", "wb12_damper"),
     ],
 )
