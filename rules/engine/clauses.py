@@ -7,7 +7,7 @@ just present or absent, so a condition becomes two atoms: "surely true" and "may
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sinterwise.rules.engine.expressions import And, Condition, Is, Missing, Not, Or, names_in
 from sinterwise.rules.engine.model import FileModel, Rule
@@ -15,21 +15,16 @@ from sinterwise.rules.engine.network import Clause, Network
 from sinterwise.rules.engine.ordering import Share
 from sinterwise.rules.engine.variables import Value
 
+_LONGEST_JOIN = 16
+"""experta recurses once for each part of a rule."""
+
 
 @dataclass(frozen=True)
 class Overridden:
     by: tuple[Rule, ...]
 
 
-@dataclass(frozen=True)
-class Said:
-    """A rule that fired gives the fact this value. As a test, it asks the block before."""
-
-    fact: str
-    value: str | bool
-
-
-Test = Condition | Rule | Overridden | Said
+Test = Condition | Rule | Overridden
 """A timed rule is a test as a whole: whether it holds comes from its timer."""
 
 
@@ -48,7 +43,17 @@ class Settled:
     facts: dict[str, Value]
     """Its flags and choices."""
     fired: frozenset[Rule]
-    said: dict[Said, bool | None]
+
+
+def merge(model: FileModel, fact: str, *shares: Settled) -> Settled:
+    """A fact with too many rules for one block, from what each block made of its share."""
+    fired = (rule for share in shares for rule in share.fired)
+    said = {cast(Value, rule.conclusions[fact]) for rule in fired if fact in rule.conclusions}
+    if said:
+        value = said.pop() if len(said) == 1 else model.facts[fact].default
+    else:
+        value = None if any(it.facts[fact] is None for it in shares) else model.fallback(fact)
+    return Settled({fact: value}, frozenset())
 
 
 class Block:
@@ -58,7 +63,6 @@ class Block:
         self._clauses: list[Clause] = []
         self._heads: set[Hashable] = set()
         self._rules: dict[Rule, _Literal] = {}
-        self._said: dict[Said, _Literal] = {}
         self._values: dict[str, list[Value]] = {}
         """The values that have an atom: every one that a fact can take, but its fallback."""
         for share in shares:
@@ -80,26 +84,19 @@ class Block:
             for fact, values in self._values.items()
         }
         fired = (rule for rule, fires in self._rules.items() if fires.atom in atoms)
-        said = {
-            it: says.atom in atoms or (None if ("is", it.fact, None) in atoms else False)
-            for it, says in self._said.items()
-        }
-        return Settled(facts, frozenset(fired), said)
+        return Settled(facts, frozenset(fired))
 
-    def _add(self, fact: str, rules: list[Rule], continues: bool) -> None:
+    def _add(self, fact: str, rules: list[Rule]) -> None:
         model = self._model
         for rule in rules:
             self._rules[rule] = self._conclude(("fires", rule.id), [self._fires(rule, True)])
         if model.facts[fact].kind == "number":
             return
-        concluded = {rule.conclusions[fact] for rule in model.concluding[fact]}
-        said = {}
-        for value in filter(concluded.__contains__, model.facts[fact].options):
-            saying = [self._rules[rule] for rule in rules if rule.conclusions[fact] == value]
-            earlier = [self._test(Said(fact, value), True)] if continues else []
-            said[value] = self._said[Said(fact, value)] = self._any(saying + earlier)
-
-        values: list[Value] = [value for value in said if value != model.fallback(fact)]
+        saying: dict[Value, list[_Literal]] = {}
+        for rule in rules:
+            saying.setdefault(cast(Value, rule.conclusions[fact]), []).append(self._rules[rule])
+        said = {value: self._any(literals) for value, literals in saying.items()}
+        values = [value for value in said if value != model.fallback(fact)]
         for value, says in said.items():
             if value in values:
                 undisputed = [~other for other in said.values() if other != says]
@@ -107,7 +104,6 @@ class Block:
         if fact in model.derived and True in said:
             # A derived flag is unknown where a rule might raise it, or where its rules disagree.
             doubts = [self._fires(rule, False) for rule in rules if rule.conclusions[fact]]
-            doubts += [[self._test(Said(fact, True), False)]] if continues else []
             unsaid = [~says for says in said.values()]
             disputes = [list(said.values())] if False in said else []
             self._conclude(("is", fact, None), [doubt + unsaid for doubt in doubts] + disputes)
@@ -152,6 +148,8 @@ class Block:
         return _Literal(("test", self._tests.setdefault(test, len(self._tests)), surely))
 
     def _all(self, parts: list[_Literal]) -> _Literal:
+        if len(parts) > _LONGEST_JOIN:
+            parts = [self._all(parts[::2]), self._all(parts[1::2])]
         return parts[0] if len(parts) == 1 else self._conclude(("all", *parts), [parts])
 
     def _any(self, parts: list[_Literal]) -> _Literal:

@@ -63,8 +63,6 @@ class Share(NamedTuple):
 
     fact: str
     rules: list[Rule]
-    continues: bool
-    """Whether the block before holds more of them."""
 
 
 def blocks(model: FileModel, facts: Iterable[str]) -> list[list[Share]]:
@@ -73,7 +71,7 @@ def blocks(model: FileModel, facts: Iterable[str]) -> list[list[Share]]:
     for fact in facts:
         concluding = model.concluding[fact]
         for start in range(0, len(concluding), BLOCK_RULES):
-            share = Share(fact, concluding[start : start + BLOCK_RULES], continues=start > 0)
+            share = Share(fact, concluding[start : start + BLOCK_RULES])
             if not runs or not _fits(model, share, runs[-1]):
                 runs.append([])
             runs[-1].append(share)
@@ -85,7 +83,7 @@ def _fits(model: FileModel, share: Share, run: list[Share]) -> bool:
     early = [rule for rule in share.rules if rule.timing]
     early += [other for rule in share.rules for other in model.overriding[rule.id]]
     return (
-        not share.continues
+        all(len(model.concluding[it.fact]) <= BLOCK_RULES for it in (share, *run))
         and len({rule for it in (*run, share) for rule in it.rules}) <= BLOCK_RULES
         and not any(it.fact in needs(model, rule) for rule in early for it in run)
     )

@@ -6,15 +6,15 @@ has not answered lately. A plant repeats few patterns.
 """
 
 import math
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sinterwise.rules.engine import ordering
-from sinterwise.rules.engine.clauses import Block, Overridden, Said, Settled, Test
+from sinterwise.rules.engine.clauses import Block, Overridden, Settled, Test, merge
 from sinterwise.rules.engine.codegen import Function, evaluator
 from sinterwise.rules.engine.cuts import comparisons, flips
-from sinterwise.rules.engine.expressions import Condition, Number, names_in
+from sinterwise.rules.engine.expressions import Number, names_in
 from sinterwise.rules.engine.model import FileModel, Rule
 from sinterwise.rules.engine.timers import NO_TIMERS, Timer, Timers
 from sinterwise.rules.engine.variables import Value
@@ -136,32 +136,44 @@ class _Writer:
     """Writes the function that works out each block's tests in turn, and asks its cache."""
 
     def __init__(self, model: FileModel) -> None:
+        self._model = model
         self._function = function = Function(model.scope.variables, "timers", "running", "now_ms")
         self._needed = {name for rule in model.rules for name in ordering.needs(model, rule)}
         self._results: dict[Test, str] = {}
         self._settled: list[str] = []
+        self._shares: dict[str, list[str]] = {}
         for fact in sorted(self._needed):
             if not model.concluding[fact]:
                 function.assign(function.refer(model.fallback(fact)), variable=fact)
 
     def add(self, block: Block, cache: Callable[..., Settled]) -> None:
         function = self._function
-        arguments = ", ".join(map(self._result, block.tests))
-        self._settled.append(settled := function.assign(f"{function.refer(cache)}({arguments})"))
-        for fact in filter(self._needed.__contains__, block.facts):
-            function.assign(f"{settled}.facts[{function.refer(fact)}]", variable=fact)
+        settled = self._call(cache, map(self._result, block.tests))
+        for fact in block.facts:
+            shares = self._shares.setdefault(fact, [])
+            shares.append(settled)
+            if len(shares) * ordering.BLOCK_RULES < len(self._model.concluding[fact]):
+                continue
+            if len(shares) > 1:
+                merged = lru_cache(CACHED_PATTERNS)(partial(merge, self._model, fact))
+                settled = self._call(merged, shares)
+            if fact in self._needed:
+                function.assign(f"{settled}.facts[{function.refer(fact)}]", variable=fact)
+
+    def _call(self, settle: Callable[..., Settled], arguments: Iterable[str]) -> str:
+        function = self._function
+        self._settled.append(function.assign(f"{function.refer(settle)}({', '.join(arguments)})"))
+        return self._settled[-1]
 
     def finish(self, plan: Callable[..., _Plan]) -> Callable[..., _Plan]:
         return self._function.compile(f"{self._function.refer(plan)}({', '.join(self._settled)})")
 
     def _result(self, test: Test) -> str:
-        if isinstance(test, Said):
-            return f"{self._settled[-1]}.said[{self._function.refer(test)}]"
         if test not in self._results:
             self._results[test] = self._write(test)
         return self._results[test]
 
-    def _write(self, test: Condition | Rule | Overridden) -> str:
+    def _write(self, test: Test) -> str:
         function = self._function
         if isinstance(test, Overridden):
             holding = (self._result(rule if rule.timing else rule.condition) for rule in test.by)

@@ -15,7 +15,7 @@ from sinterwise.rules.engine.analysis.symbolic import Layer, Unknowns, term_of
 from tests.rules.reference import SPEC, Evaluator, load_made, random_inputs, random_rules
 
 CASES = int(os.environ.get("SINTERWISE_RULE_CASES", "800"))
-CASES_A_RULE_SET = max(100, CASES // 200)
+CASES_A_RULE_SET = max(100, CASES // 100)
 
 
 def as_callers_give_it(rng, inputs):

@@ -98,6 +98,15 @@ def test_a_rule_may_be_added_at_the_end_of_the_file():
     assert kettle(advice=text)["advice"].run({"temp": 2}).facts["pour"] is True
 
 
+def test_a_long_table_of_rules_for_one_fact():
+    table = (f"r{k} | {k} <= temp < {k + 1} | zone = z{k}" for k in range(40))
+    wide = " and ".join(f"(near or level > {k})" for k in range(140))
+    file = kettle(advice=rules(*table, "n | zone = z7 | near", f"w | {wide} | pour"))["advice"]
+    facts = file.run({"temp": 7.5}).facts
+    assert (facts["zone"], facts["near"], facts["pour"]) == ("z7", True, True)
+    assert file.run({"temp": 50}).facts["zone"] is None
+
+
 def history(rule, temps):
     file, timers, seen = kettle(advice=rules(rule))["advice"], {}, ""
     for minute, temp in enumerate(temps):

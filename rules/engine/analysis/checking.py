@@ -66,27 +66,7 @@ class _Prover:
         self._alone: dict[tuple[str, object], Formula] = {}
 
     def problems(self) -> Iterator[Problem]:
-        model = self._model
-        whole = Place(model.spec.file_name)
-        questions: list[tuple[Place, str, Callable[[], Iterator[Problem]]]] = [
-            *(
-                (whole, f"the rules agree on {it}", partial(self._conflicts, it))
-                for it in model.facts
-            ),
-            *(
-                (whole, f"there is always a {fact}", partial(self._gaps, fact))
-                for fact in model.spec.complete
-            ),
-            *(
-                (it.place, f'the invariant "{it.id}" holds', partial(self._broken, it))
-                for it in model.invariants
-            ),
-            *(
-                (it.place, f'rule "{it.id}" can fire', partial(self._idle, it))
-                for it in model.rules
-            ),
-        ]
-        for place, claim, ask in questions:
+        for place, claim, ask in self._questions():
             try:
                 yield from islice(ask(), MOST_OF_A_KIND)
             except UndecidedError as error:
@@ -96,6 +76,18 @@ class _Prover:
                     else "allow more time with --seconds, or multiply and divide fewer readings"
                 )
                 yield Problem(place, f"it could not be proven that {claim}", (), help, "undecided")
+
+    def _questions(self) -> Iterator[tuple[Place, str, Callable[[], Iterator[Problem]]]]:
+        model = self._model
+        whole = Place(model.spec.file_name)
+        for fact in model.facts:
+            yield whole, f"the rules agree on {fact}", partial(self._conflicts, fact)
+        for fact in model.spec.complete:
+            yield whole, f"there is always a {fact}", partial(self._gaps, fact)
+        for it in model.invariants:
+            yield it.place, f'the invariant "{it.id}" holds', partial(self._broken, it)
+        for rule in model.rules:
+            yield rule.place, f'rule "{rule.id}" can fire', partial(self._idle, rule)
 
     def _conflicts(self, fact: str) -> Iterator[Problem]:
         layer, rules = self._layer, self._model.concluding[fact]
@@ -147,10 +139,10 @@ class _Prover:
             return
         if not solver.possible(self._runs, true):
             yield self._impossible(rule)
-        elif solver.possible(self._runs, true, fires):
-            yield self._redundant(rule, z3.And(self._runs, true, fires))
-        else:
+        elif not solver.possible(self._runs, true, fires):
             yield self._shadowed(rule, z3.And(self._runs, true))
+        elif not rule.overrides:
+            yield self._redundant(rule, z3.And(self._runs, true, fires))
 
     def _is_alone(self, rule: Rule, fact: str) -> Formula:
         """No more than one rule says of the fact what this one does."""
