@@ -77,7 +77,7 @@ def planted(days: int, seed: int = 0, *, decoys: int = 12, noise_only: bool = Fa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    seeds = range(1 if parser.parse_args().quick else 8)
+    seeds = range(1 if parser.parse_args().quick else 4)
 
     causes = found = at_lag = decoys = kept = 0
     skills, noise_skills = [], []

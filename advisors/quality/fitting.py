@@ -7,7 +7,7 @@ import numpy as np
 from sinterwise.advisors.quality.alignment import Pairs, find_habits, has_btp, mistyped, pair
 from sinterwise.advisors.quality.learning import Learner, Trained
 from sinterwise.advisors.quality.level import Habits, Ledger
-from sinterwise.advisors.quality.model import Advisor, QualityModel
+from sinterwise.advisors.quality.model import QualityModel
 from sinterwise.advisors.quality.preparation import Prepared, Process, prepare
 from sinterwise.advisors.quality.windows import factors, window_length_s
 from sinterwise.advisors.table import Table
@@ -36,16 +36,13 @@ def fit_quality(
     progress: Progress = silent,
 ) -> tuple[QualityModel | None, list[str]]:
     trained, notes = train_advisors(table, lab, strand, recipe=recipe, seed=seed, progress=progress)
-    return assemble([each.advisor for each in trained], table, strand), notes
-
-
-def assemble(advisors: Sequence[Advisor], table: Table, strand: Strand) -> QualityModel | None:
+    advisors = tuple(each.advisor for each in trained)
     if not advisors:
-        return None
+        return None, notes
     read = [each.signal for advisor in advisors for each in advisor.inputs]
     signals = tuple(dict.fromkeys(name for each in read for name in factors(each, table.names)))
     summed = Process.of(table, strand).summed
-    return QualityModel(tuple(advisors), signals, summed, strand.period_s, strand.lab.transport_ms)
+    return QualityModel(advisors, signals, summed, strand.period_s, strand.lab.transport_ms), notes
 
 
 def by_target(lab: Sequence[LabResult]) -> dict[str, Ledger]:

@@ -15,7 +15,8 @@ from sinterwise.arrays import Flags, Floats
 
 METHODS = ("pearson", "spearman", "granger")
 TOP = 10
-FALSE_DISCOVERIES = 0.05
+FALSE_DISCOVERIES, FEW_SAMPLES = 0.05, 100
+"""With more samples the rate falls in proportion: a real cause shows all the more clearly."""
 UNIT_ROOT_LEVEL = 0.05
 ROUNDS = 3
 
@@ -96,11 +97,11 @@ def _vote(
     if relative:
         x, y = _unexplained(e.changes, known), _unexplained(e.values - e.level, known)
     findings = (
-        _correlations(e, x, y),
-        _correlations(e, stats.rankdata(x, axis=0), stats.rankdata(y)),
+        _correlations(e, x, y, len(given)),
+        _correlations(e, stats.rankdata(x, axis=0), stats.rankdata(y), len(given)),
         [_granger(e, place, known, in_levels=levels) for place, levels in enumerate(in_levels)],
     )
-    most = FALSE_DISCOVERIES if relative else 1.0
+    most = FALSE_DISCOVERIES * min(1, FEW_SAMPLES / len(y)) if relative else 1.0
     return {method: _ranked(found, most) for method, found in zip(METHODS, findings, strict=True)}
 
 
@@ -120,12 +121,12 @@ def _finding(evidence: Evidence, place: int, lag: int, value: float, p_value: fl
     return Finding(evidence.signals[place], evidence.lags_s[lag], float(value), corrected)
 
 
-def _correlations(evidence: Evidence, x: Floats, y: Floats) -> list[Finding]:
+def _correlations(evidence: Evidence, x: Floats, y: Floats, given: int) -> list[Finding]:
     x, y = _unit(x), _unit(y)
     r = np.clip(np.tensordot(y, x, 1), -0.999999, 0.999999)
     # Bartlett's correction: neighbouring samples that resemble each other are fewer than they seem.
     alike = np.clip((x[1:] * x[:-1]).sum(axis=0) * (y[1:] @ y[:-1]), 0, 1)
-    freedom = np.maximum(len(y) * (1 - alike) / (1 + alike) - 2, 1)
+    freedom = np.maximum(len(y) * (1 - alike) / (1 + alike) - 2 - given, 1)
     p = 2 * stats.t.sf(np.abs(r) * np.sqrt(freedom / (1 - r**2)), freedom)
     lags = enumerate(np.abs(r).argmax(axis=1).tolist())
     return [_finding(evidence, place, lag, r[place, lag], p[place, lag]) for place, lag in lags]

@@ -107,10 +107,13 @@ class Tracker:
             snapshots=_columns(old.snapshots, old_inputs, self._inputs),
             answers=np.full((len(old.snapshot_ms), len(targets), 3), np.nan),
             targets=targets,
+            due_ms=_due_ms(targets),
         )
         return self.report(new, old.spare)
 
     def report(self, memory: QualityMemory, results: Sequence[LabResult]) -> QualityMemory:
+        if not results:
+            return memory
         targets = []
         for target in memory.targets:
             own = Ledger.of([r for r in results if r.name == target.name], len(target.inputs))

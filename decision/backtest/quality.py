@@ -97,7 +97,7 @@ def backtest_quality(
     """
     process, ledgers = Process.of(table, strand), by_target(lab)
     paired = {name: pair(process, each, strand.lab.transport_ms) for name, each in ledgers.items()}
-    paired = {name: pairs for name, pairs in paired.items() if len(pairs) > LEAST_SAMPLES}
+    paired = {name: pairs for name, pairs in paired.items() if len(pairs) >= LEAST_SAMPLES}
     paired = {name: p.part(~mistyped(p, find_habits(p.results))) for name, p in paired.items()}
     gated = has_btp(table)
     scored = {name: p.part(p.mostly(table.normal)) if gated else p for name, p in paired.items()}
