@@ -57,6 +57,7 @@ def rule_file(strand: Strand) -> FileSpec:
         outputs=outputs,
         after=("signals", "state"),
         complete=("btp_m_final", "btt_c_final"),
+        complete_unless="withheld",
     )
 
 

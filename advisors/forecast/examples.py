@@ -85,7 +85,8 @@ def measured(table: Table) -> Floats:
 
 
 def thinned(rows: Ints, most: int) -> Ints:
-    return rows[:: -(-len(rows) // most)] if len(rows) else rows
+    """At most so many, evenly spread."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
 
 
 def gather(

@@ -101,7 +101,5 @@ def _errors(examples: Examples, held_out: Floats, spreads: Floats) -> Errors:
         ranks = ((np.arange(ERROR_SAMPLES) + 0.5) * len(pairs) / ERROR_SAMPLES).astype(int)
         samples += [*pairs[np.argsort(pairs[:, 0], kind="stable")[ranks]].T]
     # A history only a few horizons long has not yet shown how far the strand can stray.
-    horizons = (
-        len(errors) * examples.features.period_s / np.repeat(examples.horizons_s, len(TARGETS))
-    )
-    return Errors(sizes * (1 + 3 / horizons), np.array(samples), bounds)
+    shares = np.repeat(examples.horizons_s, len(TARGETS)) / len(errors) / examples.features.period_s
+    return Errors(sizes * (1 + 3 * shares), np.array(samples), bounds)

@@ -48,9 +48,11 @@ TABLE_2 = {
 }
 
 MOST_ROWS = 13_763
-"""As many as the paper trained on. A longer history is thinned to it, and further for searches."""
+"""As many as the paper trained on. A longer history is thinned evenly to it."""
 
-MOST_SEARCH_ROWS = 2000
+FEW_ROWS, FEW_ONE_IN = 1000, 15
+"""These deep trees take a millisecond a row. Searches, baselines and the fit that measures the
+errors use this many rows, or the last two, if it is more, one for each 15-minute horizon."""
 
 EVERY_COUNT = range(1, 21)
 SOME_COUNTS = (1, 2, 4, 6, 9, 12, 16)
@@ -86,7 +88,7 @@ def fit_paper(examples: Examples, strand: Strand, seed: int, progress: Progress)
     known = ~np.isnan(examples.later[:, -1])
     older, newer = list(time_folds(np.count_nonzero(known)).split(np.flatnonzero(known)))[-1]
     older, newer = np.flatnonzero(known)[older], np.flatnonzero(known)[newer]
-    early = _fit(examples, cleaned._replace(kept=older), choices, seed)
+    early = _fit(examples, cleaned._replace(kept=_few(older)), choices, seed)
     held_out[newer] = early.predict(examples.readings[newer])
     progress("Fitting the paper's GBDT", 0.4)
     trees = _fit(examples, cleaned, choices, seed)
@@ -117,7 +119,12 @@ def fit_as_published(
             ranked = next(c.ranked for c in curves if (c.target, c.method) == (target, RFE_METHOD))
             inputs = tuple(name for name in ranked if name in names)[: len(inputs)] or TARGETS
         choices.append(Choice(inputs, TABLE_2[target]))
-    return _fit(examples, clean(examples, strand), choices, seed)
+    cleaned = clean(examples, strand)
+    return _fit(examples, cleaned._replace(kept=_few(cleaned.kept)), choices, seed)
+
+
+def _few(rows: Ints) -> Ints:
+    return thinned(rows, max(FEW_ROWS, len(rows) // FEW_ONE_IN))
 
 
 def _known(rows: Ints, later: Floats, most: int) -> Ints:
@@ -127,7 +134,7 @@ def _known(rows: Ints, later: Floats, most: int) -> Ints:
 def _search_rows(examples: Examples, cleaned: Cleaned, target: str) -> tuple[Floats, Floats]:
     horizon = int(np.abs(np.subtract(examples.horizons_s, PAPERS_HORIZON_S)).argmin())
     later = examples.later[:, horizon * len(TARGETS) + TARGETS.index(target)]
-    rows = _known(cleaned.kept, later, MOST_SEARCH_ROWS)
+    rows = _known(cleaned.kept, later, FEW_ROWS)
     return cleaned.scores[rows], later[rows]
 
 
@@ -177,10 +184,10 @@ def _steps(best: dict[str, Any], inputs: int) -> Iterator[Any]:
 
     yield around(n_estimators=(100, 150, 200))
     yield around(max_depth=(8, 12, 16), min_samples_split=(50, 100))
-    yield around(min_samples_split=(50, 75, 100), min_samples_leaf=(6, 20, 40))
+    yield around(min_samples_split=(50, 100), min_samples_leaf=(6, 20, 40))
     yield around(max_features=[max(1, inputs * share // 4) for share in (1, 2, 3)])
     rate, trees = best["learning_rate"], best["n_estimators"]
-    yield [{"learning_rate": [rate / n], "n_estimators": [trees * n]} for n in (1, 2, 4)]
+    yield [{"learning_rate": [rate / n], "n_estimators": [trees * n]} for n in (1, 2)]
 
 
 def _fit(examples: Examples, cleaned: Cleaned, choices: list[Choice], seed: int) -> PaperTrees:

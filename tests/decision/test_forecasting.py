@@ -1,0 +1,185 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from sinterwise.advisors.forecast.examples import measured
+from sinterwise.decision.answer import KNOWN_STATES, State, Verdict
+from sinterwise.decision.backtest.naive import naive_forecasts
+from sinterwise.decision.knowledge import load_rules, shipped_texts
+from sinterwise.decision.models import Models
+from sinterwise.decision.packing import pack, unpack
+from sinterwise.decision.step import Decider, Memory, step
+from tests.forecasts import STRAND, TRAINED, simulated
+
+AT_15 = 2
+
+
+def decider(rules=None, **changes):
+    _, shipped, _, model = simulated()
+    return Decider(STRAND, rules or shipped, Models(forecaster=replace(model, **changes)))
+
+
+def run(rows, memory=None, by=None):
+    by = by or decider()
+    memory, decisions = memory or by.resume(), []
+    for row in rows:
+        memory, decision = step(memory, row, by)
+        decisions.append(decision)
+    return memory, decisions
+
+
+@cache
+def later_rows():
+    return list(simulated()[0].part(slice(TRAINED, None)))
+
+
+@cache
+def replayed():
+    return run(later_rows())
+
+
+def changed(row, **values):
+    new = row.values.copy()
+    for name, value in values.items():
+        new[STRAND.names.index(name)] = value
+    return row._replace(values=new)
+
+
+def btp_errors(decisions, field="value"):
+    said = [getattr(d.forecasts[AT_15].btp_m, field) for d in decisions[:-15]]
+    return np.array(said) - [d.measurement.btp_m for d in decisions[15:]]
+
+
+def width(decision):
+    return decision.forecasts[AT_15].btp_m.upper - decision.forecasts[AT_15].btp_m.lower
+
+
+def fired(decision):
+    return {rule.id for rule in decision.forecasts[AT_15].fired}
+
+
+def naive_mse():
+    table = simulated()[2]
+    actual = measured(table)[:, 0]
+    naive = naive_forecasts(table.time_ms, actual, TRAINED, 900_000)[TRAINED:-15]
+    return np.mean((naive.T - actual[TRAINED + 15 :]) ** 2, axis=1).min()
+
+
+def test_forecasts_beat_the_naive_ones_within_intervals_that_cover():
+    memory, decisions = replayed()
+    assert np.mean(btp_errors(decisions) ** 2) < 0.8 * naive_mse()
+    covered = (btp_errors(decisions, "lower") <= 0) & (btp_errors(decisions, "upper") >= 0)
+    assert 0.86 <= covered.mean() <= 0.94
+    live = {(a.name, a.horizon_s): a for a in decider().accuracy(memory)}["btp_m", 900]
+    weights = (1 - 1 / 360) ** np.arange(len(covered))[::-1]
+    assert live.rmse**2 == pytest.approx(np.average(btp_errors(decisions) ** 2, weights=weights))
+    assert live.coverage == pytest.approx(np.average(covered, weights=weights))
+
+
+def test_probabilities_are_never_certain_and_favour_the_forecast_state():
+    forecasts = [decision.forecasts[0] for decision in replayed()[1]]
+    chances = np.array([forecast.probabilities for forecast in forecasts])
+    np.testing.assert_allclose(chances.sum(axis=1), 1)
+    assert chances.min() > 0
+    assert len({forecast.state for forecast in forecasts}) > 1
+    agree = [KNOWN_STATES[p.argmax()] == f.state for p, f in zip(chances, forecasts, strict=True)]
+    assert np.mean(agree) > 0.9
+
+
+def test_one_sample_alone_beats_the_naive_forecast_with_a_wider_interval():
+    by = decider()
+    cold = [step(by.resume(), row, by)[1] for row in later_rows()]
+    assert np.mean(btp_errors(cold) ** 2) < naive_mse()
+    assert np.median([*map(width, cold)]) > 1.2 * np.median([*map(width, replayed()[1])])
+
+
+def test_lost_signals_widen_the_interval_and_still_give_a_forecast():
+    rows, whole = later_rows()[:12], replayed()[1][11]
+    others = {name: np.nan for name in STRAND.names if not name.startswith("box")}
+    _, (*_, bare) = run([changed(row, **others) for row in rows])
+    assert bare.forecasts[AT_15].btp_m.verdict is Verdict.VALIDATED
+    assert bare.forecasts[AT_15].btp_m.value == pytest.approx(whole.forecasts[2].btp_m.value, abs=1)
+    _, (*_, dead) = run([changed(row, box02_temp=np.nan) for row in rows])
+    assert "sensors-out" in fired(dead)
+    assert width(dead) > width(whole)
+
+
+def test_a_stop_withholds_and_a_restart_widens_and_neither_is_remembered():
+    rows = later_rows()
+    memory, _ = run(rows[:20])
+    after, (stopped, restarted) = run([changed(rows[20], speed=0), rows[21]], memory)
+    for forecast in stopped.forecasts:
+        assert (forecast.state, forecast.probabilities) == (State.UNKNOWN, None)
+        assert forecast.btp_m.verdict is forecast.btt_c.verdict is Verdict.WITHHELD
+        assert np.isnan(forecast.btp_m[:4]).all()
+    assert fired(stopped) == {"nothing-to-forecast-from"}
+    assert "restart" in fired(restarted)
+    assert width(restarted) > 2 * width(replayed()[1][21])
+    assert after.forecast.trace is memory.forecast.trace
+
+
+def test_readings_unlike_training_get_the_naive_forecast():
+    _, (decision,) = run([changed(later_rows()[0], speed=6, bed_depth=1500)])
+    btp = decision.forecasts[AT_15].btp_m
+    assert {"unlike-training", "btp-unproven"} <= fired(decision)
+    assert btp.verdict is Verdict.OVERRIDDEN
+    assert btp.value == pytest.approx(decision.measurement.btp_m, abs=1.5)
+
+
+def test_an_experts_rule_overrides_one_horizon_and_moves_its_state():
+    mine = """
+rules:
+  - {id: late, when: horizon_min = 15, then: [btp_m_final = 59, btt_c_final = 340], because: So.}
+  - {id: mum, when: horizon_min != 15, then: withheld, because: Unsure.}
+"""
+    by = decider(load_rules(STRAND, shipped_texts() | {"forecast.yaml": mine}))
+    first, _, late, _ = run(later_rows()[:1], by=by)[1][0].forecasts
+    assert first.btp_m.verdict is Verdict.WITHHELD
+    assert (late.btp_m.value, late.btp_m.verdict) == (59, Verdict.OVERRIDDEN)
+    assert late.btp_m.lower < 59 < late.btp_m.upper <= STRAND.geometry.length_m
+    assert late.state is State.UNDER_BURNING
+    assert max(late.probabilities) == late.probabilities[2]
+
+
+def test_intervals_regain_their_coverage_when_errors_are_larger_than_in_training():
+    errors = simulated()[3].errors
+    decisions = run(later_rows(), by=decider(errors=replace(errors, sizes=errors.sizes / 4)))[1]
+    covered = (btp_errors(decisions, "lower") <= 0) & (btp_errors(decisions, "upper") >= 0)
+    assert covered[:50].mean() < 0.7
+    assert covered[300:].mean() > 0.85
+
+
+def test_a_wrong_model_is_overridden_and_learns_better():
+    booster = simulated()[3].booster
+    wrong = replace(
+        booster, linear=replace(booster.linear, weights=-booster.linear.weights, rows=50)
+    )
+    decisions = run(later_rows(), by=decider(booster=wrong))[1]
+    assert any("btp-lately-worse" in fired(decision) for decision in decisions)
+    errors = btp_errors(decisions, "model_value") ** 2
+    assert errors[-300:].mean() < errors[:60].mean() / 2
+
+
+def test_a_replay_of_the_training_rows_teaches_nothing_that_lasts():
+    memory, _ = run(simulated()[0].part(slice(TRAINED - 200, TRAINED)))
+    assert decider().accuracy(memory)
+    memory, _ = run(later_rows()[:1], memory)
+    assert not decider().accuracy(memory)
+
+
+def test_memory_is_never_changed_and_goes_on_the_same_from_storage():
+    memory, _ = run(later_rows()[:100])
+    stored = pack(memory)
+    _, straight = run(later_rows()[100:140], memory)
+    assert pack(memory) == stored
+    _, resumed = run(later_rows()[100:140], decider().resume(unpack(stored, Memory)))
+    assert [d.forecasts for d in resumed] == [d.forecasts for d in straight]
+
+
+def test_a_new_model_keeps_the_past_readings_but_not_the_old_ones_record():
+    memory, new = replayed()[0], decider(fingerprint="another")
+    resumed = new.resume(memory)
+    np.testing.assert_array_equal(resumed.forecast.trace.averages, memory.forecast.trace.averages)
+    assert not new.accuracy(resumed)
