@@ -37,12 +37,12 @@ class Versions:
     def history(self) -> list[Entry]:
         """Oldest first."""
         try:
-            return _Log.model_validate_json(self._log_path.read_bytes()).entries
+            return _Log.model_validate_json(self.log_path.read_bytes()).entries
         except FileNotFoundError:
             return []
         except ValidationError:
             raise InputError(
-                f"{self._log_path} is damaged, or from a newer sinterwise; restore it from a backup"
+                f"{self.log_path} is damaged, or from a newer sinterwise; restore it from a backup"
             ) from None
 
     def live(self) -> str | None:
@@ -76,7 +76,7 @@ class Versions:
         self._log(self.find(version), "restored", True)
 
     @property
-    def _log_path(self) -> Path:
+    def log_path(self) -> Path:
         return self.path / "history.json"
 
     def _log(self, version: str, note: str, live: bool) -> None:
@@ -84,7 +84,7 @@ class Versions:
         entry = Entry(version=version, at=now, by=_user(), note=note, live=live)
         with FileLock(self.path / ".lock"):
             log = _Log(entries=[*self.history(), entry])
-            write_whole(self._log_path, log.model_dump_json(indent=2).encode())
+            write_whole(self.log_path, log.model_dump_json(indent=2).encode())
 
 
 def _user() -> str:
