@@ -63,24 +63,21 @@ def render_report(
 
 def _forecast_sections(result: ForecastBacktest, zone: tzinfo) -> Iterator[Section]:
     for horizon in result.horizons:
-        blocks = [*_horizon_plots(horizon, zone), *tables.horizon_tables(horizon)]
+        blocks: list[Plot | TextTable] = [*_horizon_plots(horizon, zone)]
+        blocks += tables.horizon_tables(horizon)
         yield Section(f"{duration(horizon.horizon_s)} ahead", blocks)
-    folds = TextTable(
-        "Each model was trained only on rows from before the time on which it was scored",
-        ("fold", "training rows", "trained up to", "scored from", "scored to"),
-        [
-            (
-                str(number),
-                str(fold.trained_rows),
-                *(clock(t, zone, "%Y-%m-%d %H:%M") for t in times),
-            )
-            for number, fold in enumerate(result.folds, 1)
-            for times in [(fold.trained_to_ms, fold.scored_from_ms, fold.scored_to_ms)]
-        ],
-    )
-    yield Section("Rules and folds", [tables.rules_table(result), folds])
+    yield Section("Rules and folds", [tables.rules_table(result), _folds(result, zone)])
     if result.curves:
         yield Section("Selection", list(_selection(result)))
+
+
+def _folds(result: ForecastBacktest, zone: tzinfo) -> TextTable:
+    rows: list[tuple[str, ...]] = []
+    for fold in result.folds:
+        times = fold.trained_to_ms, fold.scored_from_ms, fold.scored_to_ms
+        rows.append((*(clock(t, zone, "%Y-%m-%d %H:%M") for t in times), str(fold.trained_rows)))
+    headers = "trained up to", "scored from", "scored to", "training rows"
+    return TextTable("The folds: each model is scored only after its training rows", headers, rows)
 
 
 def _horizon_plots(horizon: HorizonResult, zone: tzinfo) -> Iterator[Plot]:

@@ -49,7 +49,7 @@ def series_chart(series: Scored, label: str, unit: str, window: Window, *, dots:
     decimals = decimals_for(float(np.nanmedian(series.actual)), 4)
 
     def drawn(name: str, values: Floats, colour: str, width: float, dash: str = "solid") -> Part:
-        style = {"colour": colour, "width": width, "dash": dash}
+        style: Part = {"colour": colour, "width": width, "dash": dash}
         return trend(name, time_ms, values, window, unit=unit, decimals=decimals, **style)
 
     actual = drawn("Measured", series.actual, INK, 1.5)

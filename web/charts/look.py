@@ -119,6 +119,11 @@ def area(
     return line(name, x, y, width=0, fill="toself", fillcolor=colour, **settings)
 
 
+def keep_axis() -> Part:
+    """Draws nothing. Plotly drops an axis on which no trace has a point."""
+    return line("", [0], [0], width=0)
+
+
 def _trace(name: str, x: Iterable[float], y: Iterable[float]) -> Part:
     return {
         "type": "scatter",

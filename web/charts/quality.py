@@ -7,7 +7,7 @@ import numpy as np
 from sinterwise.decision.answer import Decision
 from sinterwise.plant.lab import LabResult
 from sinterwise.web.charts import look
-from sinterwise.web.charts.look import SOFT, Figure
+from sinterwise.web.charts.look import SOFT, Figure, Part
 from sinterwise.web.charts.timed import STAMP, Window, interval, time_axis, trend
 from sinterwise.web.charts.trends import normal_band
 from sinterwise.web.limits import Limits
@@ -42,7 +42,13 @@ def quality_chart(
         # A limit far from every result would flatten them all.
         near = [limit for limit in limits if 2 * low - high < limit < 2 * high - low]
         low, high = look.span([*measured, *lower, *upper, *near])
-        style = {"unit": "", "decimals": 2, "ahead_ms": delay_ms, "colour": SOFT, "width": 1.5}
+        style: Part = {
+            "unit": "",
+            "decimals": 2,
+            "ahead_ms": delay_ms,
+            "colour": SOFT,
+            "width": 1.5,
+        }
         y = "" if row == 0 else str(row + 1)
         traces += [
             trace | {"yaxis": f"y{y}"}
@@ -50,7 +56,7 @@ def quality_chart(
                 interval("90% interval", for_ms, lower, upper, shown),
                 trend("Estimate", for_ms, value, shown, **style),
                 look.marks("Lab", sampled_ms, measured, size=9, **look.hover(labels)),
-                look.line("", window[:2], (low, low), width=0),  # Keeps an empty row's axis.
+                look.keep_axis(),
             )
         ]
         top = 1 - row / len(targets)

@@ -44,7 +44,8 @@ def state_map_chart(zone: Zone, past: Sequence[Decision], window: Window) -> Fig
     y_range = look.span([*btt_c, zone.btt_c[0] - 20, zone.btt_c[1] + 20], 2 * BTT.least_span)
     x_edges = np.clip([-np.inf, *zone.cells.btp_edges_m, np.inf], *x_range).tolist()
     y_edges = np.clip([-np.inf, *zone.cells.btt_edges_c, np.inf], *y_range).tolist()
-    shapes, cells = [], {}
+    shapes = []
+    cells: dict[State, tuple[float, ...]] = {}
     for i, x in enumerate(pairwise(x_edges)):
         for j, y in enumerate(pairwise(y_edges)):
             index, size = zone.cells.states[i, j], (x[1] - x[0]) * (y[1] - y[0])

@@ -41,7 +41,7 @@ def profile_chart(strand: Strand, entry: Entry, zone: Zone) -> Figure:
     if len(boxes):
         heights = np.nan_to_num(found.profile[rows, boxes], nan=0.04 * top_c)
         labels = [f"Box {name}: failed" for name in failed_boxes(entry)]
-        style = look.hover(labels) | {"colour": NOTICE, "symbol": "x", "size": 14}
+        style: Part = look.hover(labels) | {"colour": NOTICE, "symbol": "x", "size": 14}
         traces.append(look.marks("Failed sensor", centres[boxes], heights, **style))
 
     shapes, notes = [], []

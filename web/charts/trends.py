@@ -8,7 +8,7 @@ import numpy as np
 
 from sinterwise.decision.answer import Decision, Estimate, Forecast, State, Verdict
 from sinterwise.web.charts import look
-from sinterwise.web.charts.look import FAINT, INK, NOTICE, SOFT, ZONE, Figure, Part
+from sinterwise.web.charts.look import FAINT, INK, NOTICE, ZONE, Figure, Part
 from sinterwise.web.charts.timed import STAMP, Window, interval, runs, time_axis, trend
 from sinterwise.web.limits import Limits, Zone
 from sinterwise.web.wording import STATES, clock, duration, number, title
@@ -19,6 +19,20 @@ class Measure(NamedTuple):
     unit: str
     decimals: int
     least_span: float
+
+
+class _Said(NamedTuple):
+    made_ms: int
+    for_ms: int
+    estimate: Estimate
+
+    @property
+    def ahead_ms(self) -> int:
+        return self.for_ms - self.made_ms
+
+    @property
+    def overridden(self) -> bool:
+        return self.estimate.verdict is Verdict.OVERRIDDEN
 
 
 BTP, BTT = Measure("btp_m", "m", 1, 4.0), Measure("btt_c", "°C", 0, 40.0)
@@ -45,11 +59,11 @@ def trends_chart(past: Sequence[Decision], zone: Zone, window: Window, step_ms: 
         drawn = [trace for trace in drawn if trace["x"]]
         heights = [value for trace in drawn for value in trace["y"] if value is not None]
         low, high = look.span([*heights, *limits], measure.least_span)
-        traces += [trace | {"yaxis": f"y{y}"} for trace in drawn]
+        traces += [trace | {"yaxis": f"y{y}"} for trace in (*drawn, look.keep_axis())]
         name = f"{title(measure.name)}, {measure.unit}"
         layout[f"yaxis{y}"] = look.axis(name, domain=domain, range=(low, high), nticks=7)
         shapes += normal_band(limits, (low, high), f"y{y}")
-    lanes = {"tickvals": (0, 1, 2), "ticktext": list(LANES.values()), "showgrid": False}
+    lanes: Part = {"tickvals": (0, 1, 2), "ticktext": list(LANES.values()), "showgrid": False}
     return look.figure(
         _once_in_legend(traces),
         xaxis=time_axis(shown),
@@ -81,86 +95,73 @@ def _once_in_legend(traces: Sequence[Part]) -> Iterator[Part]:
         yield trace | {"showlegend": first, "legendgroup": trace["name"]}
 
 
+def _said(measure: Measure, decision: Decision, forecast: Forecast) -> _Said:
+    for_ms = decision.time_ms + forecast.horizon_s * 1000
+    return _Said(decision.time_ms, for_ms, getattr(forecast, measure.name))
+
+
 def _past(measure: Measure, past: Sequence[Decision], window: Window) -> Iterator[Part]:
     """Each past forecast stands at the time that it was for, beside what then happened."""
-    name, unit, decimals, _ = measure
-    made = [(decision.time_ms, ahead) for decision in past if (ahead := headline(decision))]
+    units: Part = {"unit": measure.unit, "decimals": measure.decimals}
+    made = [_said(measure, decision, ahead) for decision in past if (ahead := headline(decision))]
     if made:
-        horizon_s = made[-1][1].horizon_s
-        ahead_ms = horizon_s * 1000
-        due = [
-            (time_ms + ahead_ms, getattr(forecast, name))
-            for time_ms, forecast in made
-            if forecast.horizon_s == horizon_s and time_ms + ahead_ms <= window.end_ms
-        ]
-        for_ms = np.array([time_ms for time_ms, _ in due], np.int64)
-        value, lower, upper = np.array([estimate[:3] for _, estimate in due]).reshape(-1, 3).T
+        ahead_ms = made[-1].ahead_ms
+        due = [said for said in made if said.ahead_ms == ahead_ms and said.for_ms <= window.end_ms]
+        for_ms = np.array([said.for_ms for said in due], np.int64)
+        value, lower, upper = np.array([said.estimate[:3] for said in due]).reshape(-1, 3).T
         yield interval("90% interval", for_ms, lower, upper, window)
+        name = f"Forecast {duration(ahead_ms / 1000)} before"
         yield trend(
-            f"Forecast {duration(horizon_s)} before",
-            *(for_ms, value, window),
-            unit=unit,
-            decimals=decimals,
-            ahead_ms=ahead_ms,
-            colour=FAINT,
-            width=1.5,
+            name, for_ms, value, window, ahead_ms=ahead_ms, colour=FAINT, width=1.5, **units
         )
-        overridden = [estimate.verdict is Verdict.OVERRIDDEN for _, estimate in due]
-        marked = runs(for_ms, np.where(overridden, value, np.nan), window)
-        yield _overrides(measure, [(*due[row], ahead_ms) for run in marked for row in run], window)
+        marked = runs(for_ms, np.where([said.overridden for said in due], value, np.nan), window)
+        yield _overrides(measure, [due[row] for run in marked for row in run], window)
     time_ms = np.array([decision.time_ms for decision in past], np.int64)
-    measured = np.array([getattr(decision.measurement, name) for decision in past], float)
-    yield trend("Measured", time_ms, measured, window, unit=unit, decimals=decimals)
+    measured = np.array([getattr(decision.measurement, measure.name) for decision in past], float)
+    yield trend("Measured", time_ms, measured, window, **units)
 
 
 def _coming(measure: Measure, now: Decision, window: Window) -> Iterator[Part]:
-    name, unit, decimals, _ = measure
-    given = [
-        (now.time_ms + forecast.horizon_s * 1000, estimate, forecast.horizon_s * 1000)
-        for forecast in now.forecasts
-        if math.isfinite((estimate := getattr(forecast, name)).value)
-    ]
+    given = [_said(measure, now, forecast) for forecast in now.forecasts]
+    given = [said for said in given if math.isfinite(said.estimate.value)]
     if not given:
         return
-    x = [now.time_ms, *(for_ms for for_ms, _, _ in given)]
-    present = getattr(now.measurement, name)
-    start = (present if math.isfinite(present) else given[0][1].value,) * 3
-    value, lower, upper = zip(start, *(estimate[:3] for _, estimate, _ in given), strict=True)
-    labels = ["Now"] + [
-        f"In {duration(ahead_ms / 1000)}: {number(e.value, decimals)} {unit} "
-        f"({number(e.lower, decimals)} to {number(e.upper, decimals)})"
-        for _, e, ahead_ms in given
-    ]
+    x = [now.time_ms, *(said.for_ms for said in given)]
+    present = (getattr(now.measurement, measure.name),) * 3
+    value, lower, upper = zip(present, *(said.estimate[:3] for said in given), strict=True)
+    labels = ["Now"]
+    for said in given:
+        middle, low, high = (number(each, measure.decimals) for each in said.estimate[:3])
+        labels.append(
+            f"In {duration(said.ahead_ms / 1000)}: {middle} {measure.unit} ({low} to {high})"
+        )
     yield look.area("90% interval", x + x[::-1], lower + upper[::-1], colour="rgba(76,85,94,0.3)")
-    style = look.hover(labels, [now.time_ms] * len(x)) | {"mode": "lines+markers"}
+    style: Part = look.hover(labels, [now.time_ms] * len(x)) | {"mode": "lines+markers"}
     yield look.line("Forecast", x, value, colour=INK, dash="dot", **style)
-    overridden = [entry for entry in given if entry[1].verdict is Verdict.OVERRIDDEN]
-    yield _overrides(measure, overridden, window)
+    yield _overrides(measure, [said for said in given if said.overridden], window)
 
 
-def _overrides(measure: Measure, due: Sequence[tuple[int, Estimate, int]], window: Window) -> Part:
-    """Each of `due` is the time that a forecast is for, the forecast, and its horizon."""
+def _overrides(measure: Measure, overridden: Sequence[_Said], window: Window) -> Part:
     labels = [
         f"Rules changed {number(estimate.model_value, measure.decimals)} to "
         f"{number(estimate.value, measure.decimals)} {measure.unit} "
         f"for {clock(for_ms, window.zone, STAMP)}"
-        for for_ms, estimate, _ in due
+        for _, for_ms, estimate in overridden
     ]
     return look.marks(
         "Overridden",
-        [for_ms for for_ms, _, _ in due],
-        [estimate.value for _, estimate, _ in due],
+        [said.for_ms for said in overridden],
+        [said.estimate.value for said in overridden],
         colour=NOTICE,
         symbol="diamond",
         size=9,
-        **look.hover(labels, [for_ms - ahead_ms for for_ms, _, ahead_ms in due]),
+        **look.hover(labels, [said.made_ms for said in overridden]),
     )
 
 
 def _lanes(past: Sequence[Decision], window: Window, step_ms: int) -> Iterator[Part]:
     """A lane for each abnormal state, so that place tells them apart as well as colour."""
-    # Anchors the lanes' axis, which Plotly would drop while the strand is normal throughout.
-    yield look.line("", window[:2], (0, 0), colour=SOFT, width=0)
+    yield look.keep_axis()
     spells: dict[State, list[tuple[int, int]]] = {state: [] for state in LANES}
     for decision in past:
         if decision.state in LANES:
@@ -172,5 +173,5 @@ def _lanes(past: Sequence[Decision], window: Window, step_ms: int) -> Iterator[P
         x = [at for start_ms, end_ms in spell for at in (start_ms, end_ms, math.nan)]
         ends = [end_ms for _, end_ms in spell for _ in range(3)]
         labels = [f"{STATES[state]} until {clock(end_ms, window.zone, STAMP)}" for end_ms in ends]
-        style = look.hover(labels, ends) | {"colour": look.STATE_COLOURS[state], "width": 13}
+        style: Part = look.hover(labels, ends) | {"colour": look.STATE_COLOURS[state], "width": 13}
         yield look.line("", x, [lane] * len(x), **style)
