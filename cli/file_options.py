@@ -1,7 +1,9 @@
 """The file settings as options, for the commands that may have no strand.yaml to take them from."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,66 +12,62 @@ from sinterwise.errors import InputError
 if TYPE_CHECKING:
     from sinterwise.plant.strand import Strand
 
-Text: TypeAlias = str | None
 
-Boxes: TypeAlias = Annotated[
-    Text, typer.Option(metavar="3x2,22x3,3x2", help="The wind boxes: count x length in metres.")
-]
-TimeZone: TypeAlias = Annotated[
-    Text, typer.Option(metavar="ZONE", help="The plant's, such as Asia/Shanghai. [default: UTC]")
-]
-FileTimeZone: TypeAlias = Annotated[
-    Text, typer.Option(metavar="ZONE", help="Of the files' stamps, if it is not the plant's.")
-]
-Encoding: TypeAlias = Annotated[Text, typer.Option(help="Of text files, such as gb18030.")]
-Decimal: TypeAlias = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")]
-Sheet: TypeAlias = Annotated[Text, typer.Option(help="A workbook's sheet; * reads them all.")]
-DayFirst: TypeAlias = Annotated[
-    bool | None, typer.Option("--day-first/--month-first", help="How to read 03/09/2024.")
-]
-Column: TypeAlias = Annotated[
-    Text, typer.Option(metavar="NAME", help="That column's name, if it is not found.")
-]
-Quality: TypeAlias = Annotated[
-    Text, typer.Option(help="The quality codes: opc_da, opc_ua, none, or the good ones as 0,1.")
-]
-StampedAt: TypeAlias = Annotated[
-    Literal["end", "start"] | None, typer.Option(help="Where an average's stamp stands.")
-]
-Start: TypeAlias = Annotated[
-    Text, typer.Option(metavar="TIME", help="The first row's time, if there is no time column.")
-]
-Period: TypeAlias = Annotated[
-    Text, typer.Option(metavar="5s", help="From row to row, with --start: 5s, 1min, 2h or 1d.")
-]
+def _text(help: str, metavar: str = "NAME") -> object:
+    return Annotated[str | None, typer.Option(metavar=metavar, help=help)]
 
-_FILE_SETTINGS = (
-    *("encoding", "decimal", "sheet", "day_first", "quality", "stamped_at", "start"),
-    *("time_column", "tag_column", "value_column", "quality_column"),
-)
+
+_OPTIONS = {
+    "time_zone": _text("The plant's, such as Asia/Shanghai. [default: UTC]", "ZONE"),
+    "file_time_zone": _text("Of the files' stamps, if it is not the plant's.", "ZONE"),
+    "encoding": _text("Of text files, such as gb18030."),
+    "decimal": _text("The decimal mark: . or ,", "MARK"),
+    "sheet": _text("A workbook's sheet; * reads them all."),
+    "day_first": Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/09/2024.")
+    ],
+    **{
+        f"{role}_column": _text(f"The {role} column, if it is not found.")
+        for role in ("time", "tag", "value", "quality")
+    },
+    "quality": _text("The quality codes: opc_da, opc_ua, none, or the good ones as 0,1.", "SCHEME"),
+    "stamped_at": _text("Where in its interval an average is stamped.", "start|end"),
+    "start": _text("The first row's time, if there is no time column.", "TIME"),
+    "period": _text("From row to row, with --start: 5s, 1min, 2h or 1d.", "LENGTH"),
+}
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
-def with_options(strand: "Strand", options: dict[str, Any]) -> "Strand":
+def takes_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer these options in place of the command's `**options`, which then receives them."""
+    *own, _ = signature(command).parameters.values()
+    added = (
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _OPTIONS.items()
+    )
+    command.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    return command
+
+
+def with_options(strand: "Strand", **options: Any) -> "Strand":
     """The strand, with the settings that a command's options give."""
     from pydantic import ValidationError
 
     from sinterwise.plant.strand_file import describe
 
-    given = {name: value for name, value in options.items() if value is not None}
-    files = {name: given[name] for name in _FILE_SETTINGS if name in given}
-    if "file_time_zone" in given:
-        files["time_zone"] = given["file_time_zone"]
-    if "period" in given:
+    files = {name: value for name, value in options.items() if value is not None}
+    top = {name: files.pop(name) for name in ("name", "boxes", "time_zone") if name in files}
+    if "file_time_zone" in files:
+        files["time_zone"] = files.pop("file_time_zone")
+    if "period" in files:
         if not {"start", "stamped_at"} & (files.keys() | strand.files.model_fields_set):
             raise InputError(
                 "--period goes with --start or --stamped-at; the period of decisions is period_s "
                 "in strand.yaml"
             )
-        files["step_s"] = _seconds(given["period"])
+        files["step_s"] = _seconds(files.pop("period"))
     if not re.fullmatch(r"(?i)opc.*|none", files.get("quality", "none")):
         files["quality"] = files["quality"].split(",")
-    top = {name: given[name] for name in ("name", "boxes", "time_zone") if name in given}
     try:
         return strand.changed(**top, files=strand.files.model_dump(exclude_unset=True) | files)
     except ValidationError as error:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sinterwise.cli import file_options as files
 from sinterwise.cli.console import note, progress_bars, say, table
+from sinterwise.cli.file_options import takes_file_options, with_options
 from sinterwise.cli.options import LabSources
 from sinterwise.errors import InputError
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from sinterwise.plant.strand import Strand
 
 
+@takes_file_options
 def command(
-    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
     more: Annotated[list[str] | None, typer.Argument(metavar="FILE", hidden=True)] = None,
     history: Annotated[
@@ -24,22 +24,11 @@ def command(
         typer.Option("--from", metavar="HISTORY...", help="Files, folders or a database URL."),
     ] = None,
     lab: LabSources = None,
-    boxes: files.Boxes = None,
+    boxes: Annotated[
+        str | None, typer.Option(metavar="3x2,22x3,3x2", help="Count x length in metres.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="In requests. [default: the folder's]")] = None,
-    time_zone: files.TimeZone = None,
-    encoding: files.Encoding = None,
-    decimal: files.Decimal = None,
-    sheet: files.Sheet = None,
-    day_first: files.DayFirst = None,
-    file_time_zone: files.FileTimeZone = None,
-    time_column: files.Column = None,
-    tag_column: files.Column = None,
-    value_column: files.Column = None,
-    quality_column: files.Column = None,
-    quality: files.Quality = None,
-    stamped_at: files.StampedAt = None,
-    start: files.Start = None,
-    period: files.Period = None,
+    **options: object,
 ) -> None:
     """Make a strand folder, whose first rules are live.
 
@@ -60,7 +49,7 @@ def command(
     if (folder / SETTINGS).exists():  # Said before a long history is read in vain.
         raise InputError(f"{folder} is a strand already; choose a new folder for a new strand")
     own_name = folder.resolve().name[:100] or "strand"
-    strand = files.with_options(Strand(name=own_name), context.params)
+    strand = with_options(Strand(name=own_name), name=name, boxes=boxes, **options)
 
     # A shell turns `--from *.csv` into one option and further arguments.
     sources, rows, thresholds = [*(history or ()), *(more or ())], None, None

@@ -6,34 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
-from sinterwise.cli import file_options as files
 from sinterwise.cli.console import progress_bars, say, table
+from sinterwise.cli.file_options import takes_file_options, with_options
 from sinterwise.cli.options import Json, LabSources
 from sinterwise.errors import InputError
 
 
+@takes_file_options
 def command(
-    context: typer.Context,
     sources: Annotated[
         list[str] | None,
         typer.Argument(metavar="[DIR] HISTORY...", help="Files, folders or a database URL."),
     ] = None,
     lab: LabSources = None,
     as_json: Json = False,
-    time_zone: files.TimeZone = None,
-    encoding: files.Encoding = None,
-    decimal: files.Decimal = None,
-    sheet: files.Sheet = None,
-    day_first: files.DayFirst = None,
-    file_time_zone: files.FileTimeZone = None,
-    time_column: files.Column = None,
-    tag_column: files.Column = None,
-    value_column: files.Column = None,
-    quality_column: files.Column = None,
-    quality: files.Quality = None,
-    stamped_at: files.StampedAt = None,
-    start: files.Start = None,
-    period: files.Period = None,
+    **options: object,
 ) -> None:
     """Show how files are read: each signal's range, gaps, frozen stretches and dropped cells.
 
@@ -52,7 +39,7 @@ def command(
         strand = Strand(boxes=f"{MAX_BOXES}x3")  # Long enough for any box that a file names.
     if not sources and not lab:
         raise InputError("name the files to inspect")
-    strand = files.with_options(strand, context.params)
+    strand = with_options(strand, **options)
     with progress_bars() as progress:
         found = inspect(sources, lab or (), strand, propose=not known, progress=progress)
     if as_json:

@@ -2,10 +2,10 @@
 
 The way runs in one direction:
 
-    sources, delimited, database   files and queries  ->  grids of cells
-    header, layout                 which row names the columns, and what each is for
-    tables (numbers, clock)        cells              ->  blocks of timed numbers, by tag
-    history (merging, ticks), lab  blocks             ->  a strand's samples and lab results
+    sources (delimited, workbook, database)   files and queries -> grids of cells
+    header, layout (time_columns)             which row names the columns, and what each is for
+    tables (dating, values)                   cells -> blocks of timed numbers, by the plant's tags
+    history (placing, merging, ticks), lab    blocks -> a strand's samples and lab results
 
 `surveying` reads the same blocks to propose a strand's settings, and `report` keeps count of
 whatever any step drops.

@@ -3,22 +3,20 @@
 import csv
 import io
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import IO, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 import webencodings
 
 from sinterwise.errors import InputError
 from sinterwise.plant.file_settings import FileForm
-from sinterwise.plant.reading.grid import HEAD_ROWS, Cut, Grid, filled, head_of
+from sinterwise.plant.reading.grid import HEAD_ROWS, Cut, Grid, Opener, filled, head_of
 from sinterwise.plant.reading.report import Log, setting
-
-Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 BLOCK_BYTES = 2 << 20
 """pandas parses fastest while a block fits the processor's cache."""

@@ -1,10 +1,11 @@
 """What every kind of source is turned into: rows of cells, whose meaning is not yet known."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ HEAD_ROWS = 200
 BATCH_CELLS = 400_000
 
 Cells: TypeAlias = "pd.Series[Any]"
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def filled(frame: pd.DataFrame) -> Flags:
     """The rows that hold anything but blanks."""
     rows = np.zeros(len(frame), bool)
     for _, cells in frame.items():
-        rows |= (texts(cells) != "").to_numpy()
+        rows |= (cells.notna() if cells.dtype.kind == "f" else texts(cells) != "").to_numpy()
     return rows
 
 

@@ -1,7 +1,7 @@
 """What each column of a table is for: a time, a tag, a value or a quality code."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from sinterwise.errors import InputError
@@ -38,15 +38,11 @@ class Layout:
     tag: int | None = None
     """Of a long table, which has one column of values."""
     unit: int | None = None
+    is_wincc: bool = False
 
     @property
     def moments(self) -> list[Moment]:
         return [moment for moment in (self.time, self.released) if moment]
-
-    @property
-    def used(self) -> set[int | None]:
-        stamps = (column for moment in self.moments for column in moment.columns)
-        return {*stamps, *self.values, *self.values.values(), self.tag, self.unit}
 
 
 def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab: bool) -> Layout:
@@ -81,7 +77,8 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
             tag = rest[0]
         if tag is not None or not rest:
             values = {value: quality if use_codes else None}
-            return Layout(time, released, values, tag, pick(None, _UNIT))
+            is_wincc = {"varname", "validity"} <= set(words)
+            return Layout(time, released, values, tag, pick(None, _UNIT), is_wincc)
 
     quality = pick(form.quality_column, "" if lab else _QUALITY)
     suffixed = {i: _OWN_QUALITY.fullmatch(words[i]) for i in others if not known(columns[i].name)}
@@ -95,6 +92,31 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
         leading = [m.date for m in moments if max(m.columns) + 1 in values]
         _refuse_own_times(grid.log.name, [columns[i] for i in leading])
     return Layout(time, released, values)
+
+
+def log_layout(layout: Layout, grid: Grid, header: Header) -> None:
+    """Tell `inspect` what each column was taken for, and every command which were passed over."""
+    names = [tag.name or f"column {i + 1}" for i, tag in enumerate(header.tags)]
+    facts, form = grid.log.facts, grid.form
+
+    def named(columns: Iterable[int | None]) -> str:
+        return quoted(names[column] for column in columns if column is not None)
+
+    facts["table"] = "wide, with a column for each tag"
+    if layout.tag is not None:
+        facts["table"] = f"long, with tags and values in {named([layout.tag, *layout.values])}"
+    numbered = f"none; from {form.start}, a row every {form.step_s} s"
+    facts["time"] = named(layout.time.columns) if layout.time else numbered
+    if layout.released:
+        facts["released"] = named(layout.released.columns)
+    if codes := named(layout.values.values()):
+        facts["quality codes"] = codes
+
+    stamps = (column for moment in layout.moments for column in moment.columns)
+    used = {*stamps, *layout.values, *layout.values.values(), layout.tag, layout.unit}
+    holding = {i for row in grid.head[header.first_row :] for i, cell in enumerate(row) if cell}
+    spare = [names[column] for column in sorted(holding) if column not in used]
+    grid.log.note("further columns, not read", len(spare), spare)
 
 
 def _refuse_own_times(file: str, leading: list[Column]) -> None:

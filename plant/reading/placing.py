@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import TypeVar
 
+from sinterwise.plant.lab import USUAL_TARGETS
 from sinterwise.plant.reading.header import Tag
 from sinterwise.plant.reading.units import conversion, split_unit
-from sinterwise.plant.reading.vocabulary import LAB_TARGETS, spaced
+from sinterwise.plant.reading.vocabulary import spaced
 from sinterwise.plant.signals import tag_key
 from sinterwise.plant.strand import Source, Strand
 
@@ -22,7 +23,7 @@ class Placer:
         self._signals = _by_key(
             (text, found) for text in spellings if (found := strand.source(text))
         )
-        targets = {name: name for name in (*LAB_TARGETS, *strand.lab.targets)}
+        targets = {name: name for name in (*USUAL_TARGETS, *strand.lab.targets)}
         targets |= {each.tag: name for name, each in strand.lab.targets.items() if each.tag}
         self._exact_targets = {tag_key(text): name for text, name in targets.items()}
         self._targets = _by_key(targets.items())

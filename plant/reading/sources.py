@@ -10,22 +10,27 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError
 
 from sinterwise.errors import InputError
-from sinterwise.plant.file_settings import FileForm, FileSettings, matches
+from sinterwise.plant.file_settings import FileForm, FileSettings
 from sinterwise.plant.reading.database import is_url, query_grids, shown
-from sinterwise.plant.reading.delimited import Opener, delimited_grid
-from sinterwise.plant.reading.grid import BATCH_CELLS, HEAD_ROWS, Cut, Grid, frames_of, head_of
-from sinterwise.plant.reading.header import holds_table
-from sinterwise.plant.reading.report import Log, Report, quoted, setting
+from sinterwise.plant.reading.delimited import delimited_grid
+from sinterwise.plant.reading.grid import (
+    BATCH_CELLS,
+    HEAD_ROWS,
+    Grid,
+    Opener,
+    head_of,
+)
+from sinterwise.plant.reading.report import Log, Report
+from sinterwise.plant.reading.workbook import sheet_grids
 
 DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls"}
 DATA_SUFFIXES |= {".ods", ".gz", ".bz2", ".xz", ".zst", ".zip"}
@@ -153,7 +158,7 @@ def _file_grids(
         if sum(member.file_size for member in members) > MAX_WORKBOOK_BYTES:
             raise InputError(f"{name} unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV")
     if magic in (_ZIP, _XLS):
-        yield from _sheet_grids(opener, name, sheet, form, report)
+        yield from sheet_grids(opener, name, sheet, form, report)
     elif magic == _PARQUET:
         with opener() as stream:
             yield _parquet_grid(pq.ParquetFile(stream), report.log(name), form, stem)
@@ -180,43 +185,6 @@ def _open_member(archive: zipfile.ZipFile, member: str, name: str) -> Iterator[I
         raise InputError(f"{name} is packed by an unusual method; unpack it first") from None
     with stream, _intact(name):
         yield stream
-
-
-def _sheet_grids(
-    opener: Opener, name: str, chosen: str | None, form: FileForm, report: Report
-) -> Iterator[Grid]:
-    with opener() as stream:
-        book = CalamineWorkbook.from_filelike(stream)
-    titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    # The setting is for every workbook, and the lab's may have just one sheet of another name.
-    pattern = chosen or (form.sheet if len(titles) > 1 else None)
-    wanted = [title for title in titles if matches(title, pattern or "*")]
-    sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
-    tables = [s for s in sheets if len(wanted) == 1 or holds_table(_sheet_head(s))]
-    if not tables or (len(tables) > 1 and not pattern):
-        problem = "tables on several sheets" if tables else "no table"
-        problem += f' on a sheet "{pattern}"' if pattern else ""
-        raise InputError(
-            f"{name} has {problem}; its sheets are {quoted(titles, 20)}\n"
-            f"  help: choose one as {name}#SHEET, or with {setting('sheet')}; * reads them all"
-        )
-    for sheet in tables:
-        log = report.log(f"{name}#{sheet.name}" if len(titles) > 1 else name)
-        log.facts["form"] = f'workbook, sheet "{sheet.name}" of {quoted(titles, 20)}'
-        yield Grid(log, form, sheet.name, _sheet_head(sheet), partial(_sheet_body, sheet))
-
-
-def _sheet_head(sheet: CalamineSheet) -> list[list[str]]:
-    return head_of(_sheet_rows(sheet))
-
-
-def _sheet_body(sheet: CalamineSheet, cut: Cut) -> Iterator[pd.DataFrame]:
-    return frames_of(islice(_sheet_rows(sheet), cut.first_row, None), sheet.width)
-
-
-def _sheet_rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
-    # Without `preserve_errors`, #DIV/0! would be an empty cell, and the last value would be held.
-    return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.height else iter(())
 
 
 def _parquet_grid(file: pq.ParquetFile, log: Log, form: FileForm, stem: str) -> Grid:

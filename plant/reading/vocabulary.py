@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sinterwise.plant.reading.units import conversion, split_unit
 
-LAB_TARGETS = {
+_TARGETS = {
     "tfe": r"\b(?:t ?fe|total (?:fe|iron)|fe (?:t|tot|total|ges))\b|^(?:sinter )?fe$|全铁|品位",
     "basicity": r"basicity|basizit|\bca ?o si ?o 2\b|^(?:sinter )?(?:r|[rb] 2)$|碱度",
     "drum_index": r"(?:drum|tumbl\w*) (?:index|strength)|\bdti\b|^(?:sinter )?(?:ti|drum)$|转鼓",
@@ -112,7 +112,7 @@ def lab_name(name: str) -> str | None:
         return None
     # CaO/SiO2 holds the words of two analyses, and "FeO" those of iron, so the order matters.
     for target in ("basicity", "feo", "tfe", "drum_index"):
-        if re.search(LAB_TARGETS[target], text):
+        if re.search(_TARGETS[target], text):
             return target
     if re.search(_ANALYSIS, text):
         return clean_name(re.sub(r"(?i)^sinter[\W_]+(?=[a-z])", "", name))

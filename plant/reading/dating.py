@@ -1,0 +1,106 @@
+"""Give each of a table's rows its time, and leave out the rows that are no readings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from sinterwise.arrays import Flags, Floats, Ints
+from sinterwise.errors import InputError
+from sinterwise.plant.reading.clock import Clock, find_day_first
+from sinterwise.plant.reading.grid import Cut, Grid, filled, texts
+from sinterwise.plant.reading.header import word
+from sinterwise.plant.reading.layout import Layout
+from sinterwise.plant.reading.report import quoted, setting
+
+UNDATED = "rows with no readable time, left out"
+
+_TOTAL = r"(?i)(?:grand )?(?:total|sum|average|avg|mean|min|max|summe|mittelwert|合计|总计|平均)"
+
+
+class DatedRows:
+    def __init__(self, grid: Grid, cut: Cut, layout: Layout, zone: str, *, lab: bool) -> None:
+        self._grid, self._cut, self._layout, self._lab = grid, cut, layout, lab
+        self._names = grid.head[cut.header]
+        in_utc = layout.time and word(self._names[layout.time.date]).endswith(("utc", "gmt"))
+        day_first = find_day_first(grid, cut, [moment.date for moment in layout.moments])
+        self._clock = Clock("UTC" if in_utc else grid.form.time_zone or zone, day_first, grid.log)
+
+    def batches(self, columns: list[int]) -> Iterator[tuple[pd.DataFrame, Ints, Floats]]:
+        """Rows, their times and their release times. The caller reads only these `columns`."""
+        log, layout, shift_ms, dated = self._grid.log, self._layout, None, 0
+        for frame, times in self._timed():
+            log.rows += len(frame)
+            own = self._about_wincc(frame)
+            if not (keep := np.isfinite(times) & ~own).all():
+                self._note_undated(frame[~keep & ~own], columns)
+                frame, times = frame[keep], times[keep]
+            if not len(frame):
+                continue
+            dated += len(frame)
+            shift_ms = self._interval_ms(frame, times) if shift_ms is None else shift_ms
+            released_ms = np.full(len(frame), np.nan)
+            if layout.released:
+                released_ms, _ = self._clock.read(frame, layout.released, layout.tag)
+            yield frame, times.astype(np.int64) + shift_ms, released_ms
+        if (undated := log.remarks.get(UNDATED)) and undated.counts.total() > dated:
+            raise InputError(
+                f"{log.name}: most rows have no readable time: {quoted(undated.examples[''])}\n"
+                "  help: write times as 2024-03-09 08:00:00, or name another column with "
+                + setting("time_column")
+            )
+
+    def _timed(self) -> Iterator[tuple[pd.DataFrame, Floats]]:
+        frames, form = self._grid.body(self._cut), self._grid.form
+        if self._layout.time:
+            yield from self._clock.stamped(frames, self._layout.time, self._layout.tag)
+        elif form.start and form.step_s:
+            start_ms, count = self._clock.at(form.start), 0
+            for batch in frames:
+                frame = batch[filled(batch)]
+                totals = texts(frame[0]).str.match(_TOTAL).to_numpy()
+                counted = ~totals & ~self._repeats_header(frame)
+                steps = np.where(counted, count + np.cumsum(counted) - 1, np.nan)
+                count += counted.sum()
+                yield frame, np.round(start_ms + steps * form.step_s * 1000)
+
+    def _repeats_header(self, frame: pd.DataFrame) -> Flags:
+        """Files that were joined end to end each bring their header, in the same order or not."""
+        names = self._names[: frame.shape[1]]
+        rows = texts(frame[0]).isin([name for name in names if name]).to_numpy()
+        if any(list(texts(pd.Series(cells))) != names for cells in frame[rows].to_numpy()):
+            raise InputError(
+                f"{self._grid.log.name} has a second header, with other columns, among its rows\n"
+                "  help: save each table to a file of its own, and name them all"
+            )
+        return rows
+
+    def _about_wincc(self, frame: pd.DataFrame) -> Flags:
+        """WinCC writes rows about itself, such as $RT_OFF$, among the values."""
+        if self._layout.tag is None or not self._layout.is_wincc:
+            return np.zeros(len(frame), bool)
+        tags = texts(frame[self._layout.tag])
+        rows = tags.str.startswith("$RT_").to_numpy()
+        self._grid.log.note("WinCC's rows about itself, left out", rows.sum(), tags[rows])
+        return rows
+
+    def _note_undated(self, frame: pd.DataFrame, columns: list[int]) -> None:
+        # A history that holds lab results too has no sampling time in most of its rows.
+        matters = filled(frame[columns] if self._lab else frame)
+        frame = frame[matters & ~self._repeats_header(frame)]
+        stamps = texts(frame[self._layout.time.date if self._layout.time else 0])
+        self._grid.log.note(UNDATED, len(frame), stamps[stamps != ""])
+
+    def _interval_ms(self, frame: pd.DataFrame, times: Floats) -> int:
+        """An average that is stamped at its start is known only at its end."""
+        form, log = self._grid.form, self._grid.log
+        if self._lab or form.stamped_at == "end":
+            return 0
+        if self._layout.tag is not None:
+            times = times[pd.factorize(frame[self._layout.tag])[0] == 0]  # One tag's stamps.
+        steps_s = np.diff(np.unique(times)[:200]) / 1000
+        if form.step_s is None and not len(steps_s):
+            raise InputError(f"{log.name}: give the length of an average with {setting('step_s')}")
+        interval_s = form.step_s or float(np.quantile(steps_s, 0.5, method="lower"))
+        log.facts["stamps"] = f"moved {interval_s:g} s later, to the end of each average"
+        return round(interval_s * 1000)
