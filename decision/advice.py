@@ -6,10 +6,9 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple, cast
 
-from sinterwise.arrays import Floats
 from sinterwise.decision.answer import Action, Alert, Forecast, State
 from sinterwise.decision.course import DAY_MIN, Course, Track, Tracker
-from sinterwise.decision.moves import DIRECTIONS, Mover, diagnosis
+from sinterwise.decision.moves import DIRECTIONS, Mover, Reach, diagnosis
 from sinterwise.decision.observing import GAP_PERIODS, present_variables
 from sinterwise.decision.situation import Situation
 from sinterwise.plant.intake import NEVER
@@ -125,9 +124,9 @@ class AdviceStage:
             timers, standing = {}, {}
         forecast = min(forecasts, key=_from_horizon) if forecasts else None
         track, course = self._tracker.run(track, now, forecast)
-        room, steps = self._mover.reach(track.controls)
+        reach = self._mover.reach(track.controls)
 
-        facts = now.facts | _ROOM_FACTS[room]
+        facts = now.facts | _ROOM_FACTS[reach.room]
         facts["settling_box"] = self._geometry.to_box(course.settling_m)
         facts["pending_m"] = course.pending_m
         facts["watched_min"], facts["since_move_min"] = course.watched_min, course.since_move_min
@@ -138,11 +137,12 @@ class AdviceStage:
         said, fired, timers = self._file.run(facts, timers, now_ms)
 
         moves, diagnoses, raised = _sort_out(fired)
-        actions = self._moves(moves, said, track, steps, course) if moves and now.usable else []
+        actions = self._moves(moves, said, reach, course) if moves and now.usable else []
         for action in actions:
-            earlier_ms, later_ms = (
-                (now_ms, later_ms) if action.effect_m < 0 else (earlier_ms, now_ms)
-            )
+            if action.effect_m < 0:
+                earlier_ms = now_ms
+            else:
+                later_ms = now_ms
         actions += [action for name, action in diagnoses if said[name] is True]
         alerts = [
             Alert(name, standing.get(name, now_ms), rule)
@@ -167,22 +167,20 @@ class AdviceStage:
         self,
         moves: Sequence[tuple[int, Fired]],
         said: Mapping[str, Value],
-        track: Track,
-        steps: Floats,
+        reach: Reach,
         course: Course,
     ) -> list[Action]:
         """Where the rules ask for several, each later one closes what the earlier ones leave."""
-        aim_box, from_m = cast(float, said["aim_box"]), course.settling_m
+        aim_box = cast(float, said["aim_box"])
         aim_m = self._geometry.to_metres(max(aim_box, 1.0)) if math.isfinite(aim_box) else math.nan
-        transit_s = 60.0 * round(course.transit_min)
         actions = []
         for number, rule in moves:
             way = DIRECTIONS.get(str(said[_MOVES[number]]))
-            if way and from_m > 0:
-                sizing = track.controls, steps, from_m, aim_m, transit_s
-                if action := self._mover.move(number, way, rule, *sizing):
-                    actions.append(action)
-                    from_m += action.effect_m
+            if not (way and course.settling_m > 0):
+                continue
+            if action := self._mover.move(number, way, rule, reach, course, aim_m):
+                actions.append(action)
+                course = course._replace(settling_m=course.settling_m + action.effect_m)
         return actions
 
 

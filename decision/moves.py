@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sinterwise.arrays import Floats
 from sinterwise.decision.answer import Action
-from sinterwise.decision.course import AVERAGE, DEPTH, HIGHEST, LOWEST, PRESENT, SENT
+from sinterwise.decision.course import AVERAGE, DEPTH, HIGHEST, LOWEST, PRESENT, SENT, Course
 from sinterwise.kernels import kernel
 from sinterwise.plant.controls import USUAL, Control
 from sinterwise.rules.engine import Fired
@@ -15,42 +16,42 @@ from sinterwise.rules.engine import Fired
 DIRECTIONS = {"lower": -1, "raise": 1}
 
 
+class Reach(NamedTuple):
+    room: int
+    """A bit for each control and direction that has room for a step, lowering first."""
+    steps: Floats
+    """The smallest and largest step of each. Of a control that was never sent, they are shares."""
+    tracked: Floats
+    """`Track.controls`, which the steps were worked out from."""
+
+
 class Mover:
     def __init__(self, controls: Sequence[Control]) -> None:
         self._controls = controls
         self._bounds = np.array([_bounds(control) for control in controls], float)
 
-    def reach(self, tracked: Floats) -> tuple[int, Floats]:
-        """A bit for each control and direction that has room, lowering first, and the smallest
-        and largest step of each. Of a control that was never sent, the steps are shares."""
+    def reach(self, tracked: Floats) -> Reach:
         steps = np.empty((len(tracked), 2, 2))
-        return _reach(tracked, self._bounds, steps), steps
+        return Reach(_reach(tracked, self._bounds, steps), steps, tracked)
 
     def move(
-        self,
-        number: int,
-        direction: int,
-        rule: Fired,
-        tracked: Floats,
-        steps: Floats,
-        from_m: float,
-        aim_m: float,
-        transit_s: float,
+        self, number: int, direction: int, rule: Fired, reach: Reach, course: Course, aim_m: float
     ) -> Action | None:
         """The allowed move that brings BTP nearest to the aim; with no aim that way, the smallest.
 
         None if there is no room, or if the smallest step would leave BTP further from the aim.
         """
-        control = self._controls[number]
-        present, sent = tracked[number, PRESENT].item(), tracked[number, SENT]
+        control, from_m = self._controls[number], course.settling_m
+        present, sent = reach.tracked[number, PRESENT].item(), reach.tracked[number, SENT]
         value = 1.0 if math.isnan(present) else present
-        least, most = steps[number, int(direction > 0)].tolist()
+        least, most = reach.steps[number, int(direction > 0)].tolist()
         # Capped far beyond any step, so that no aim and no gain can overflow.
         wanted = direction * value * math.expm1(min(math.log(aim_m / from_m) / control.gain, 10))
         if not 0 < least <= most or 0 < wanted < least / 2:
             return None
         step = min(max(wanted, least), most) if wanted > 0 else least
         suggested = _rounded(*(value + direction * size for size in (step, least, most)))
+        transit_s = 60.0 * round(course.transit_min)
         return Action(
             control.name,
             direction,

@@ -163,6 +163,13 @@ rules:
     then: diagnosis_passing
     because: BTP is outside its band, but is expected to come back without a move.
 
+  - id: too-soon-to-reverse
+    when: >-
+      (btp_box > btp_high and settling_late and since_later_advice_min < advice_hold)
+      or (btp_box < btp_low and settling_early and since_earlier_advice_min < advice_hold)
+    then: diagnosis_swung
+    because: BTP has swung across its band since the last advice. Let it settle before moving back.
+
   - id: moves-unseen
     when: move_speed != none and missing(speed) and watched_min >= advice_warm_up
     then: diagnosis_moves_unseen
@@ -439,3 +446,19 @@ examples:
     given: {state: over_burning}
     steps:
       - {after: doubt_thresholds_after h, expect: {alert_check_thresholds: true}}
+
+  - name: a late strand is told why it waits, just after the opposite advice
+    given: {btp_box: btp_high + 0.01, settling_box: btp_high + 1,
+            since_later_advice_min: advice_hold - 1}
+    expect: {diagnosis_swung: true}
+    steps:
+      - {given: {since_later_advice_min: advice_hold}, expect: {diagnosis_swung: false}}
+      - {given: {since_later_advice_min: 0, btp_box: btp_high}, expect: {diagnosis_swung: false}}
+
+  - name: and so is an early one
+    given: {btp_box: btp_low - 0.01, settling_box: btp_low - 1,
+            since_earlier_advice_min: advice_hold - 1}
+    expect: {diagnosis_swung: true}
+    steps:
+      - {given: {since_earlier_advice_min: advice_hold}, expect: {diagnosis_swung: false}}
+      - {given: {since_earlier_advice_min: 0, btp_box: btp_low}, expect: {diagnosis_swung: false}}

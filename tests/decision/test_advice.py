@@ -102,6 +102,7 @@ def test_advice_is_not_reversed_within_its_hold_time():
         [i for i, d in enumerate(decisions) if r in said(d)] for r in ("slow-down", "speed-up")
     )
     assert up[0] - down[-1] == RULES.thresholds["advice_hold"]
+    assert said(decisions[up[0] - 1]) == ["too-soon-to-reverse"]
 
 
 def test_no_move_until_the_bed_that_stood_has_left_a_slow_strand():
