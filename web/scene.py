@@ -170,7 +170,8 @@ class Scene:
 
 def _notable(decision: Decision) -> list[str]:
     notes = [f"Alert: {title(alert.name)}." for alert in decision.alerts]
-    notes += [f"{order(action)}." for action in decision.actions[:1]]
+    for action in decision.actions[:1]:
+        notes.append(f"{order(action)}." if action.direction else f"Diagnosis: {action.rule.id}.")
     ahead = headline(decision)
     if ahead and Verdict.OVERRIDDEN in (ahead.btp_m.verdict, ahead.btt_c.verdict):
         notes.append("Forecast overridden.")

@@ -32,10 +32,9 @@ def title(name: str) -> str:
 
 def order(action: Action) -> str:
     """In few enough words to be read across a room."""
-    if action.direction:
-        return f"{'Raise' if action.direction > 0 else 'Lower'} {title(action.control).lower()}"
-    found = next((fact for fact in action.rule.concludes if fact.startswith("diagnosis_")), "")
-    return f"Note: {found.removeprefix('diagnosis_').replace('_', ' ')}"
+    if not action.direction:
+        return "No move"
+    return f"{'Raise' if action.direction > 0 else 'Lower'} {title(action.control).lower()}"
 
 
 def number(value: float, decimals: int | None = None, *, signed: bool = False) -> str:

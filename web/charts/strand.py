@@ -58,7 +58,7 @@ def profile_chart(strand: Strand, entry: Entry, zone: Zone) -> Figure:
             shapes.append(look.stroke((place_m, place_m), (0, height_c)))
             words = f"{name} {number(place_m, 1)} m"
             notes.append(
-                look.note(words, place_m, height_c, xanchor="right", xshift=-10, yshift=14)
+                look.note(words, place_m, height_c, xanchor="right", xshift=-14, yshift=16)
             )
     numbered = range(1, geometry.count + 1, math.ceil(geometry.count / 14))
     return look.figure(
