@@ -16,7 +16,6 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from itertools import islice, repeat
 from pathlib import Path
 from unittest.mock import patch
@@ -84,9 +83,7 @@ def demo_and_peers_work(root):
             )
             for learner in arguments[0]
         ],
-        "trees": asdict(trees),
         "row": row,
-        "sums": trees.predict(row),
         "texts": demo.rule_texts(),
         "specs": rule_files(demo.strand),
     }

@@ -7,7 +7,7 @@ nothing, and it answers with bare numbers. It runs without worker processes, whi
 import pickle
 import socket
 import sys
-from itertools import cycle, pairwise
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,12 @@ from sinterwise.rules.engine import load  # noqa: E402
 
 FOLDER = Path(sys.argv[1])
 WORK = pickle.loads((FOLDER / "work.pickle").read_bytes())
+NODE_FIELDS = "treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids"
+LEAF_FIELDS = "treeids", "nodeids", "ids", "weights"
+
+
+def boosted(row):
+    return np.hstack([gbdt.predict(row[:, : gbdt.n_features_in_]) for gbdt in WORK["gbdts"]])
 
 
 class Peer(MLModel):
@@ -51,7 +57,7 @@ class Predict(Peer):
     def answer(self, row):
         for name, values in next(self.runs):
             self.engines[name](values)
-        return [gbdt.predict(row[:, : gbdt.n_features_in_]) for gbdt in WORK["gbdts"]]
+        return [boosted(row)]
 
 
 class Advise(Predict):
@@ -64,27 +70,23 @@ class Onnx(Peer):
     """All of the GBDTs as one operator, so that onnxruntime is called once."""
 
     async def load(self):
-        trees, nodes, leaves = WORK["trees"], [], []
-        for output, (start, stop) in enumerate(pairwise(trees["starts"])):
-            for tree in range(start, stop):
-                order = [int(trees["roots"][tree])]
-                for place, node in enumerate(order):
-                    if np.isinf(trees["threshold"][node]):
-                        nodes.append((tree, place, "LEAF", 0, 0.0, 0, 0))
-                        leaves.append((tree, place, output, float(trees["value"][node])))
-                        continue
-                    test = int(trees["feature"][node]), float(trees["threshold"][node])
-                    nodes.append((tree, place, "BRANCH_LEQ", *test, len(order), len(order) + 1))
-                    order += [int(trees["left"][node]), int(trees["left"][node]) + 1]
-        names = "treeids nodeids modes featureids values truenodeids falsenodeids".split()  # noqa: SIM905
-        fields = {f"nodes_{n}": it for n, it in zip(names, zip(*nodes, strict=True), strict=True)}
-        names = "treeids", "nodeids", "ids", "weights"
-        fields |= {
-            f"target_{n}": it for n, it in zip(names, zip(*leaves, strict=True), strict=True)
-        }
-        outputs = len(trees["starts"]) - 1
+        gbdts, nodes, leaves = WORK["gbdts"], [], []
+        trees = [(i, stage[0]) for i, gbdt in enumerate(gbdts) for stage in gbdt._predictors]
+        for number, (output, tree) in enumerate(trees):
+            for place, node in enumerate(tree.nodes):
+                test = node[["feature_idx", "num_threshold", "left", "right"]].tolist()
+                nodes.append((number, place, "LEAF" if node["is_leaf"] else "BRANCH_LEQ", *test))
+                if node["is_leaf"]:
+                    leaves.append((number, place, output, float(node["value"])))
         operator = helper.make_node(
-            "TreeEnsembleRegressor", ["x"], ["y"], domain="ai.onnx.ml", n_targets=outputs, **fields
+            "TreeEnsembleRegressor",
+            ["x"],
+            ["y"],
+            domain="ai.onnx.ml",
+            n_targets=len(gbdts),
+            base_values=[gbdt._baseline_prediction.item() for gbdt in gbdts],
+            **{f"nodes_{name}": [it[i] for it in nodes] for i, name in enumerate(NODE_FIELDS)},
+            **{f"target_{name}": [it[i] for it in leaves] for i, name in enumerate(LEAF_FIELDS)},
         )
         x, y = ([helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, None])] for n in "xy")
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 3)]
@@ -93,7 +95,7 @@ class Onnx(Peer):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        np.testing.assert_allclose(self.answer(WORK["row"])[0], WORK["sums"], atol=1e-4)
+        np.testing.assert_allclose(self.answer(WORK["row"])[0][0], boosted(WORK["row"]), atol=1e-4)
         return True
 
     def answer(self, row):
@@ -115,9 +117,9 @@ async def serve():
         debug=False,
     )
     server = MLServer(settings)
-    request = InferenceRequest(inputs=[NumpyCodec.encode_input("row", WORK["row"])])
     for kind in (Predict, Advise, Onnx):
         await server._model_registry.load(ModelSettings(name=kind.__name__, implementation=kind))
+        request = InferenceRequest(inputs=[NumpyCodec.encode_input("row", WORK["row"])])
         message = ModelInferRequestConverter.from_types(request, kind.__name__, use_raw=True)
         (FOLDER / kind.__name__).write_bytes(message.SerializeToString())
     print(f"gRPC: 127.0.0.1:{settings.grpc_port}", flush=True)

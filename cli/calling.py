@@ -79,14 +79,13 @@ def ask(
 
 
 def show(response: pb.PredictResponse | pb.AdviseResponse, zone: tzinfo, as_json: bool) -> None:
-    if as_json:
-        options = {
-            "preserving_proto_field_name": True,
-            "always_print_fields_with_no_presence": True,
-        }
-        say(MessageToJson(response, **options))
-    else:
-        say(answers.worded(response, zone))
+    if not as_json:
+        return say(answers.worded(response, zone))
+    return say(
+        MessageToJson(
+            response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+        )
+    )
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,10 +31,10 @@ def from_files(
     strand, report = Strand.model_validate_json(server.strands[0].settings_json), Report()
     results = [*map(lab_message, read_lab(lab, strand, report=report))] if lab else []
     chunks = read_samples(history, strand, report=report) if history else iter(())
-    fields: dict[str, object] = {}
+    fields: dict[str, Any] = {}
     if store:
-        for batch in _batches(iter(results)):
-            store("ReportLab", pb.ReportLabRequest(strand=strand.name, lab=batch))
+        for some in _batches(iter(results)):
+            store("ReportLab", pb.ReportLabRequest(strand=strand.name, lab=some))
         for batch in _batches(m for chunk in chunks for m in sample_messages(chunk, strand)):
             if fields:
                 store("Predict", pb.PredictRequest(strand=strand.name, **fields))

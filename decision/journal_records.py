@@ -15,7 +15,7 @@ from sinterwise.plant.samples import Samples
 DAMAGE = (zstandard.ZstdError, msgspec.DecodeError)
 """What reading a damaged record raises."""
 
-_ARRAY_TYPES = {"f": np.dtype("<f4"), "u": np.dtype("u1"), "b": np.dtype("?")}
+_ARRAY_TYPES = {"f": "<f4", "u": "u1", "b": "?"}
 """A decision's arrays are only ever shown, so seven digits do. Its other numbers stay exact."""
 
 
@@ -46,15 +46,15 @@ def decode_samples(records: Sequence[bytes], width: int) -> tuple[Floats, Flags]
 
 
 def merge_parts(parts: Samples) -> Samples:
-    """One sample for each time, from parts in time order. Of two values, the first stands."""
-    times, rows = np.unique(parts.time_ms, return_inverse=True)
-    if len(times) == len(rows):
+    """One sample for each time, in time order. Of two values for a signal, the first stands."""
+    if (np.diff(parts.time_ms) > 0).all():
         return parts
-    shape = len(times), parts.values.shape[1]
-    merged = Samples(times, np.full(shape, np.nan), np.zeros(shape, np.bool_))
-    for row, values, sent in zip(rows, parts.values, parts.sent, strict=True):
-        np.copyto(merged.values[row], values, where=sent & ~merged.sent[row])
-        merged.sent[row] |= sent
+    times, firsts, rows = np.unique(parts.time_ms, return_index=True, return_inverse=True)
+    merged = Samples(times, parts.values[firsts], parts.sent[firsts])
+    for part in np.setdiff1d(np.arange(len(rows)), firsts):
+        _, values, sent = (array[rows[part]] for array in merged)
+        np.copyto(values, parts.values[part], where=parts.sent[part] & ~sent)
+        sent |= parts.sent[part]
     return merged
 
 

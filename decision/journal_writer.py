@@ -140,8 +140,10 @@ class JournalWriter(Journal):
         rows = self._query(
             "SELECT * FROM checkpoints WHERE latest_ms < ? ORDER BY latest_ms DESC LIMIT 1", time_ms
         )
+        if not rows:
+            return None
         with explained(self.path):
-            return Checkpoint(*rows[0][:4], self._plain.decompress(rows[0][4])) if rows else None
+            return Checkpoint._make((*rows[0][:4], self._plain.decompress(rows[0][4])))
 
     def oldest_checkpoint_ms(self) -> int:
         return int(self._row("SELECT latest_ms FROM checkpoints ORDER BY latest_ms LIMIT 1")[0])

@@ -1,5 +1,6 @@
 """A strand in service: one call at a time changes it, and no answer leaves before its commit."""
 
+import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -72,7 +73,7 @@ class LiveStrand:
         self._ended = threading.Condition(self._lock)
         self._waiting: deque[None] = deque()  # A count that threads can change without a lock.
         self._group = Group()
-        self._scores: tuple[Accuracy, ...] | None = None
+        self._scored: tuple[object, ...] = ()
         self.trouble: JournalError | None = None
         """Why the journal takes no writes now."""
 
@@ -140,12 +141,15 @@ class LiveStrand:
 
     def tend(self) -> None:
         """For every second or so: see whether a full disk has room again, and note the scores."""
+        now = self._committed[-1]
+        learnt = now.memory.forecast, now.memory.quality
         if self.trouble:
             self._probe()
-        elif repr(scores := self.accuracy()) != repr(self._scores):  # NaN never equals itself.
-            with suppress(JournalError):
-                self.settle(self._change(lambda: self._journal.set_accuracy(scores))[1])
-                self._scores = scores
+        elif not self._scored or not all(map(operator.is_, learnt, self._scored)):
+            scores = now.decider.accuracy(now.memory)
+            with suppress(JournalError, TimeoutError):  # A busy strand can wait for the next turn.
+                self.settle(self._change(lambda: self._journal.set_accuracy(scores), 0.01)[1])
+                self._scored = learnt
 
     def close(self) -> None:
         with self._lock:

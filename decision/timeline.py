@@ -70,9 +70,7 @@ class Timeline:
         start = self._before(first_ms)
         assert start is not None
         stored = self._journal.samples(start.decider.strand.names, start.memory.latest_ms)
-        parts = Samples(*map(np.concatenate, zip(*stored, samples, strict=True)))
-        order = np.argsort(parts.time_ms, kind="stable")
-        merged = merge_parts(Samples(*(array[order] for array in parts)))
+        merged = merge_parts(Samples(*map(np.concatenate, zip(*stored, samples, strict=True))))
 
         earlier = (m for m in self.marks if m.memory.latest_ms < start.memory.latest_ms)
         self.marks = (*earlier, start)
@@ -93,7 +91,8 @@ class Timeline:
         start = self._before(time_ms)
         if start is None:
             return None
-        memory, decider, decisions = start.memory, start.decider, []
+        memory, decider = start.memory, start.decider
+        decisions: list[Decision] = []
         for samples in self._journal.samples(decider.strand.names, memory.latest_ms, time_ms):
             memory, decisions = feed(memory, samples, decider)
         return decisions[-1] if decisions else None

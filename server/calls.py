@@ -23,6 +23,7 @@ from sinterwise.v1 import sinter_pb2 as pb
 
 log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Message)
+T = TypeVar("T")
 Handler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["SinterService"].full_name
@@ -114,11 +115,11 @@ class Calls:
 
     def _run(
         self,
-        method: Callable[[M, float], Any],
+        method: Callable[[M, float], T],
         kind: type[M],
         data: bytes,
         context: grpc.ServicerContext,
-    ) -> Any:
+    ) -> T:
         if len(data) < LARGE_BYTES:
             return method(_decoded(kind, data), _time_left_s(context))
         with self._large_turn(context):

@@ -135,10 +135,8 @@ class RequestReader:
         return _Layout(tuple(by_column.values()), columns, sent, scaling, tuple(unknown))
 
     def _ordered(self, samples: Samples) -> Samples:
-        if (np.diff(samples.time_ms) > 0).all():
+        if (merged := merge_parts(samples)) is samples:
             return samples
-        order = np.argsort(samples.time_ms, kind="stable")
-        merged = merge_parts(Samples(*(array[order] for array in samples)))
         first = merged.values[np.searchsorted(merged.time_ms, samples.time_ms)]
         same = (first == samples.values) | (np.isnan(first) & np.isnan(samples.values))
         for i, column in np.argwhere(samples.sent & ~same)[:1]:

@@ -35,7 +35,7 @@ class ServedStrand:
         self._problems: dict[str, str] = {}
         self._seen: list[object] = []
         self._retry_at = 0.0
-        self._watched = (folder.path / SETTINGS, folder.rules.path, folder.models.path)
+        self._watched = folder.path / SETTINGS, folder.rules.log_path, folder.models.log_path
         self.refresh()
 
     @property
@@ -106,9 +106,9 @@ def _settings_changed(folder: StrandFolder) -> bool:
 
 
 def _stamp(path: Path) -> object:
-    """Changes when the settings do, or when a version is added to a log."""
+    """Changes when the file does."""
     try:
-        found = (path if path.name == SETTINGS else path / "history.json").stat()
+        found = path.stat()
     except OSError:
         return None
     return found.st_mtime_ns, found.st_size, found.st_ino

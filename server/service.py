@@ -119,7 +119,7 @@ def _answer_alone(
     if served.blank is None:
         raise _unavailable(served)
     decider, memory = served.blank
-    digest = blake2b(samples.values, digest_size=8)
+    digest = blake2b(samples.values.tobytes(), digest_size=8)
     if request.lab:
         results = [r.result for r in reader.lab(request.lab, until_ms, int(samples.time_ms[-1]))[0]]
         memory = report_lab(memory, results, decider)
