@@ -32,7 +32,7 @@ class LabSettings(Settings):
     """From sample to release, assumed where a result does not say when it was released."""
     longest_lag_s: float = Field(default=28800, ge=0, le=172_800)
     """How long before the sinter leaves the strand a signal can still have shaped it."""
-    targets: dict[str, TargetSettings] = {}
+    targets: dict[str, TargetSettings] = Field(default_factory=dict)
 
     @property
     def transport_ms(self) -> int:

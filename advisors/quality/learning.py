@@ -80,7 +80,8 @@ class Learner:
         return self._pairs.levels(self._ledgers, habits, self._prepared.read, inputs)
 
     def _level_errors(self, levels: Sequence[Level]) -> Floats:
-        return self._pairs.values - np.array([level.value for level in levels])
+        values: Floats = np.array([level.value for level in levels])
+        return self._pairs.values - values
 
     def _read(self, inputs: Sequence[Input]) -> Floats:
         return self._prepared.read(inputs, self._pairs.row_ms)
@@ -146,9 +147,9 @@ def _rmse(errors: Floats) -> float:
 
 
 def _clearly_better(errors: Floats, rival_errors: Floats) -> bool:
-    """By more than the standard error of the gain."""
+    """At the one-sided 5% level: the inputs were chosen on these samples, which flatters them."""
     gain = rival_errors**2 - errors**2
-    return bool(gain.mean() > gain.std() / np.sqrt(len(gain)))
+    return bool(gain.mean() > 1.645 * gain.std() / np.sqrt(len(gain)))
 
 
 def _widths(

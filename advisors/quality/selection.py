@@ -161,7 +161,8 @@ def _unit(columns: Floats) -> Floats:
     """Centred and of length one, so that a product of two is their correlation."""
     centred = _unexplained(columns, np.ones((len(columns), 1)))
     length = np.linalg.norm(centred, axis=0)
-    return np.divide(centred, length, out=np.zeros_like(centred), where=length > 0)
+    centred /= np.where(length > 0, length, 1.0)
+    return centred
 
 
 def _valid_in_levels(evidence: Evidence) -> Flags:

@@ -131,11 +131,9 @@ class Tracker:
             # Every standalone call starts here, so the results of training are entered only once.
             memory = self._trained = self._trained or self._release(memory, time_ms)
         start = memory.time_ms.searchsorted(end_ms - self._windows.reach_ms, "right")
-        memory = QualityMemory(
-            *memory[:2],
-            np.concatenate((memory.time_ms[start:], np.array([end_ms]))),
-            np.concatenate((memory.values[start:], values[None])),
-            *memory[4:],
+        memory = memory._replace(
+            time_ms=np.concatenate((memory.time_ms[start:], np.array([end_ms]))),
+            values=np.concatenate((memory.values[start:], values[None])),
         )
         taken_ms = memory.snapshot_ms.item(-1) if len(memory.snapshot_ms) else -NEVER_DUE
         if time_ms == end_ms and taken_ms // SNAPSHOT_MS < end_ms // SNAPSHOT_MS:
