@@ -60,7 +60,7 @@ def frames_of(rows: Iterable[Sequence[object]], width: int) -> Iterator[pd.DataF
     """Batches from the rows of a workbook or a query, where one column may mix types."""
     rows = iter(rows)
     while batch := list(islice(rows, BATCH_CELLS // width + 1)):
-        yield pd.DataFrame(dict(enumerate(map(_column, zip(*batch, strict=True)))))
+        yield pd.DataFrame(dict(enumerate(map(cells_of, zip(*batch, strict=True)))))
 
 
 def cell_text(cell: object) -> str:
@@ -74,7 +74,7 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else str(getattr(cell, "value", cell))  # A workbook's #DIV/0!
 
 
-def _column(cells: Sequence[object]) -> Cells:
+def cells_of(cells: Sequence[object]) -> Cells:
     if set(map(type, cells)) <= {float, int, type(None)}:
         return pd.Series(cells, dtype=float)
     return pd.Series([cell_text(cell) or None for cell in cells], dtype="str")

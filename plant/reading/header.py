@@ -85,6 +85,8 @@ def find_header(grid: Grid, known: Callable[[str], bool]) -> Header | None:
         )
     lost = [head[r][0] for r in passed if sum(map(_is_data, head[r])) > max(len(tags) / 2, 1)]
     grid.log.note("rows of numbers above the header, left out", len(lost), lost)
+    lost = [max(head[r]) for r in passed if r > row and not any(map(is_unit, head[r]))]
+    grid.log.note("rows of text below the header, left out", len(lost), lost)
     return Header(tags, row, first_row)
 
 

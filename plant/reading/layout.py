@@ -25,6 +25,7 @@ _QUALITY = "opcquality quality qualitycode validity statuscode 质量码"
 _LONG_QUALITY = f"{_QUALITY} status q qualität 质量 状态"
 _UNIT = "unit units uom engunits einheit 单位"
 
+_CLOCK = ("time", "hour", "uhrzeit", "zeit", "时间")
 _OWN_QUALITY = re.compile(r"(.+?)(?:quality|status|qc|q|质量)")
 
 
@@ -58,14 +59,22 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
 
     moments = find_moments(columns, pick(form.time_column), known, lab=lab)
     time, released = choose_moments(moments, columns, pick(form.time_column), lab=lab)
-    if time is None and not (form.start and form.step_s):
-        raise InputError(
-            f"{grid.log.name}: no column holds dates: {quoted((c.name for c in columns), 6)}\n"
-            f"  help: name the time column with {setting('time_column')}; if there is none, give "
-            f"the first row's time with {setting('start')} and the step with {setting('step_s')}"
-        )
     timing = {column for moment in moments for column in moment.columns}
     others = [i for i in range(len(columns)) if i not in timing]
+    if time is None and not (form.start and form.step_s):
+        raise InputError(
+            f"{grid.log.name}: no column holds dates that can be read; it begins with "
+            f"{quoted((f'{c.name}: {c.cells[0]}' for c in columns if c.cells), 4)}\n"
+            f"  help: write times as 2024-03-09 08:00:00, or name their column with "
+            f"{setting('time_column')}\n"
+            f"  help: for a file with no times, give {setting('start')} and {setting('step_s')}"
+        )
+    clock = next((columns[i] for i in others if words[i] in _CLOCK and columns[i].cells), None)
+    if time and clock and not time.has_time_of_day and not known(clock.name):
+        raise InputError(
+            f"{grid.log.name}: {quoted(clock.cells)} under {quoted([clock.name])} cannot be read "
+            "as times of day\n  help: write them as 08:00:00"
+        )
     use_codes = form.quality != "none"
 
     value = pick(form.value_column, _VALUE)

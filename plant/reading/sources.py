@@ -25,8 +25,10 @@ from sinterwise.plant.reading.delimited import delimited_grid
 from sinterwise.plant.reading.grid import (
     BATCH_CELLS,
     HEAD_ROWS,
+    Cells,
     Grid,
     Opener,
+    cells_of,
     head_of,
 )
 from sinterwise.plant.reading.report import Log, Report
@@ -193,11 +195,14 @@ def _parquet_grid(file: pq.ParquetFile, log: Log, form: FileForm, stem: str) -> 
     def batches(rows: int) -> Iterator[pd.DataFrame]:
         with _intact(log.name):
             for batch in file.iter_batches(rows):
-                yield pd.DataFrame(
-                    {i: column.to_pandas() for i, column in enumerate(batch.columns)}
-                )
+                yield pd.DataFrame(dict(enumerate(map(_parquet_cells, batch.columns))))
 
     log.facts["form"] = "Parquet"
     first = next(batches(HEAD_ROWS), pd.DataFrame()).astype(object)
     head = head_of([names, *first.where(first.notna(), None).to_numpy()])
     return Grid(log, form, stem, head, lambda _: batches(BATCH_CELLS // len(names) + 1), named=True)
+
+
+def _parquet_cells(column: pa.Array) -> Cells:
+    cells: Cells = column.to_pandas()
+    return cells_of(column.to_pylist()) if cells.dtype == object else cells

@@ -25,6 +25,9 @@ _STAMP = (
     r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d?(?:[.,:]\d+)?))?\s*(?P<half>[ap]m)?\s*"
     r"(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d?(?::?\d\d)?)?))?$"
 )
+_DOTTED_CLOCK, _COLONS = r" (\d\d?)\.(\d\d)\.(\d\d)\b", r" \1:\2:\3"
+"""Oracle writes 08.00.00."""
+
 _YEAR_FIRST = re.compile(r"(\d{4})(?:\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)\s*日?|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _MONTH_NAMED = re.compile(
@@ -67,7 +70,9 @@ def _from_strings(strings: pa.Array, day_first: bool | None) -> Stamps:
 
 def looks_like_time(text: str) -> bool:
     """For finding the header: a date or a time of day in text, never a bare number."""
-    match = None if text.replace(".", "", 1).isdigit() else re.match(_STAMP, text[:60], re.DOTALL)
+    if text.replace(".", "", 1).isdigit():
+        return False
+    match = re.match(_STAMP, re.sub(_DOTTED_CLOCK, _COLONS, text[:60]))
     if match is None:
         return False
     if not match["date"]:
@@ -77,7 +82,9 @@ def looks_like_time(text: str) -> bool:
 
 def open_dates(cells: Cells) -> list[str]:
     """The distinct dates that give day and month as numbers before the year, as 03/09/2024."""
-    dates = texts(cells).str.replace(r"[\sT_,]+(?:[上下]午)?\s*\d\d?:.*", "", regex=True).unique()
+    dates = (
+        texts(cells).str.replace(r"[\sT_,]+(?:[上下]午)?\s*\d\d?[:.].*", "", regex=True).unique()
+    )
     return [text for text in dates if _YEAR_LAST.fullmatch(text)]
 
 
@@ -121,7 +128,7 @@ def _from_numbers(numbers: Floats) -> Stamps:
 
 def _from_text(strings: pa.Array, day_first: bool | None) -> Stamps:
     strings = pc.utf8_trim_whitespace(pc.utf8_normalize(strings, "NFKC"))
-    parts = pc.extract_regex(strings, _STAMP)
+    parts = pc.extract_regex(pc.replace_substring_regex(strings, _DOTTED_CLOCK, _COLONS), _STAMP)
 
     def each(part: str, read: Callable[[str], float]) -> Floats:
         """A part has few distinct texts, so Python reads each once."""

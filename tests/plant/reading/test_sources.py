@@ -3,7 +3,8 @@ import gzip
 import io
 import lzma
 import zipfile
-from datetime import datetime, time
+from datetime import date, datetime, time
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
@@ -54,6 +55,13 @@ def test_parquet_with_the_time_as_its_index(zone):
     frame = pd.DataFrame(TABLE[1:], columns=TABLE[0]).set_index("time")
     (frame.tz_localize("UTC").tz_convert(zone) if zone else frame).to_parquet("history.parquet")
     assert read("history.parquet") == READINGS
+
+
+def test_parquet_columns_of_other_types():
+    columns = {"speed": [Decimal("2.05")], "damper": [[1, 2]], "fan_flow": [b"\xff"]}
+    pd.DataFrame({"time": [date(2024, 3, 9)], **columns}).to_parquet("history.parquet")
+    readings = {"speed": 2.05, "damper": "bad", "fan_flow": "bad"}
+    assert read("history.parquet") == [("2024-03-09T00:00:00Z", readings)]
 
 
 def test_xls_and_text_that_is_named_xls():

@@ -28,7 +28,12 @@ def speeds(stamps, **settings):
         *("09.03.2024 08:0{}:00", "9.3.24 8:0{}", "2024/3/9 8:0{}", "2024-03-09 08:0{}:00.000"),
         *("09-Mar-24 08:0{}:00", "March 9, 2024 8:0{} AM", "Sat, 9 Mar 2024 08:0{}:00 GMT"),
         *("2024年3月9日 上午8:0{}", "2024-03-09T13:3{}:00+05:30", "2024/03/09 03:0{} -0500"),
-        *("20240309080{}00", "20240309 08:0{}:00", "2024-03-09 8:0{} PM +12:00"),
+        *(
+            "20240309080{}00",
+            "20240309 08:0{}:00",
+            "09-MAR-24 08.0{}.00.000000 AM",
+            "2024-03-09 8:0{} PM +12:00",
+        ),
     ],
 )
 def test_dates_in_text(form):
@@ -102,6 +107,11 @@ def test_a_date_far_down_the_file_tells_day_from_month(form, monkeypatch):
 def test_stamps_that_would_be_misread_are_refused(stamps, files, cause):
     with pytest.raises(InputError, match=cause):
         speeds(stamps, files=files)
+
+
+def test_a_time_of_day_that_cannot_be_read_is_not_taken_for_midnight():
+    with pytest.raises(InputError, match='"80000" under "time" cannot be read'):
+        read(write("date,time,speed\n20240309,80000,2\n"))
 
 
 def test_a_time_column_for_each_tag_is_refused():
