@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinterwise.advisors.forecast.examples import Examples
+from sinterwise.advisors.forecast.examples import LEAST_EXAMPLES, Examples
 from sinterwise.advisors.forecast.features import TARGETS
 from sinterwise.arrays import Floats, Ints
 from sinterwise.plant.geometry import PAPERS_BOXES
@@ -66,6 +66,9 @@ def clean(examples: Examples, strand: Strand) -> Cleaned:
         f"Of {len(readings)} rows, the paper's filter drops {len(readings) - len(in_range)} as out "
         f"of range and {len(in_range) - len(kept)} as repeats."
     )
+    if np.sum(~np.isnan(examples.later[kept]), axis=0).min() < LEAST_EXAMPLES:
+        kept = np.arange(len(readings))
+        notes.append("That would leave too few, so all of them are used.")
     known = np.ma.masked_invalid(readings[kept])
     mean, deviation = known.mean(axis=0).filled(0), known.std(axis=0, ddof=1).filled(0)
     deviation[deviation == 0] = 1

@@ -27,6 +27,7 @@ from sinterwise.plant.strand import Strand
 MOST_EXAMPLES = 60_000
 """Neighbouring rows say nearly the same, so a long history is thinned evenly to this many."""
 
+LEAST_EXAMPLES = 20
 PIECE_ROWS = 4000
 LEAST_KNOWN_SHARE = 0.2
 
@@ -86,7 +87,7 @@ def measured(table: Table) -> Floats:
 
 def thinned(rows: Ints, most: int) -> Ints:
     """At most so many, evenly spread."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+    return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.int64))
 
 
 def gather(
@@ -191,10 +192,13 @@ def _priors(kinds: Ints, families: list[Family]) -> Floats:
     return np.unique(factors[:, [*map(FAMILIES.index, families)]] * priors, axis=0)
 
 
-def _usual(values: Floats, ages_min: Floats) -> tuple[float, float, float, float]:
+def _usual(values: Floats, ages_min: Floats) -> tuple[float, ...]:
     """One signal's column of `FeatureSet.usual`."""
     known = ~np.isnan(values)
     values, ages_min = values[known], ages_min[known]
     level = np.average(values, weights=np.exp((ages_min[-1] - ages_min) / AVERAGES_MIN[-1]))
     low, middle, high = np.quantile(values, (0.001, 0.5, 0.999))
-    return float(level), usual_size(values - middle), low, high
+    deviations = values - values.mean()
+    an_hour_later = np.interp(60 - ages_min, -ages_min, deviations)
+    persistence = np.clip(deviations @ an_hour_later / (deviations @ deviations + 1e-18), 0, 1)
+    return level, usual_size(values - middle), low, high, persistence

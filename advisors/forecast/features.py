@@ -34,9 +34,16 @@ WARM_UP_C = 8.0
 The first few degrees above the wet bed tell as much of the coming peak as the next hundred.
 """
 
-PRIOR_SHARE, PRIOR_SPREADS = 0.1, 1.5
-"""An average with less than this share of its full weight is made up to it with the usual level,
-taken no further than so many spreads from the reading, in case the plant has moved since."""
+PRIOR_SHARE = 0.1
+"""An average with less than this share of its full weight is made up to it with a guess."""
+
+WILD_SPREADS = 10.0
+"""An input counts as no further than this outside its range in training. Only thermocouples are
+screened for spikes, and one 9999 from any other tag would stay in its averages for a day."""
+
+LEVEL, SPREAD, LOWEST, HIGHEST, PERSISTENCE = USUAL_ROWS = range(5)
+"""What is usual for a signal: its level at the end of training, its spread, its range, and the
+share of a deviation that is still there an hour later."""
 
 
 class Kind(IntEnum):
@@ -92,7 +99,6 @@ class FeatureSet:
     wet_bed_c: Floats
     """NaN for all but box temperatures. The levels below are on the scale that this sets."""
     usual: Floats
-    """Rows of the level at the end of training, the spread, and the lowest and highest seen."""
     upstream: Ints
     """For a box temperature, the signal of the box before; otherwise -1."""
     upstream_m: Floats
@@ -105,7 +111,7 @@ class FeatureSet:
         # The kernel checks no index.
         signals = len(self.names)
         if not (
-            self.usual.shape == (4, signals)
+            self.usual.shape == (len(USUAL_ROWS), signals)
             and len(self.wet_bed_c) == len(self.upstream) == len(self.upstream_m) == signals
             and self.picks.shape == self.scales.shape
             and np.all(self.picks < (signals, len(Kind)))
@@ -211,11 +217,14 @@ def _follow(
             value = rows[i, columns[signal]]
             if not np.isnan(wet_bed_c[signal]):
                 value = math.asinh((value - wet_bed_c[signal]) / WARM_UP_C)
-            past[0, signal] = value
             if not np.isnan(value):
-                outside = max(usual[2, signal] - value, value - usual[3, signal], 0.0)
-                beyond += (outside / usual[1, signal]) ** 2
+                seen = min(max(value, usual[LOWEST, signal]), usual[HIGHEST, signal])
+                outside = (value - seen) / usual[SPREAD, signal]
+                beyond += outside**2
                 heard += 1
+                if abs(outside) > WILD_SPREADS and signal >= len(TARGETS):
+                    value = seen + (value - seen) * WILD_SPREADS / abs(outside)
+            past[0, signal] = value
         _average(averages, weights, past, usual, periods, period_min)
         if actions[i] != EMIT:
             continue
@@ -233,7 +242,7 @@ def _follow(
                 before = upstream[signal]
                 ago_periods = min(upstream_m[signal] * box_periods, PAST_ROWS - 1.0)
                 then = _between(past, before, ago_periods) - averages[SLOW, before]
-                value = value / usual[1, signal] - then / usual[1, before]
+                value = value / usual[SPREAD, signal] - then / usual[SPREAD, before]
             elif kind != Kind.DEVIATION.value and not np.isnan(value):
                 faster = kind - Kind.BAND_3_10.value
                 value = averages[faster, signal] - averages[faster + 1, signal]
@@ -278,10 +287,13 @@ def _average(
         for signal in range(past.shape[1]):
             value, weight = past[0, signal], weights[span, signal] * fade
             if not np.isnan(value):
-                slowest = span == len(AVERAGES_MIN) - 1
-                prior = usual[0, signal] if slowest else averages[span + 1, signal]
-                reach = PRIOR_SPREADS * usual[1, signal]
-                prior = min(max(prior, value - reach), value + reach)
+                if span == len(AVERAGES_MIN) - 1:
+                    # A reading outside the range of training shows that the plant has moved.
+                    seen = min(max(value, usual[LOWEST, signal]), usual[HIGHEST, signal])
+                    prior = usual[LEVEL, signal] + value - seen
+                else:
+                    slower = averages[span + 1, signal]
+                    prior = slower + usual[PERSISTENCE, signal] * (value - slower)
                 lack = max(PRIOR_SHARE * full - weight, 0.0)
                 total = weight * averages[span, signal] + lack * prior + added * value
                 weight += lack + added

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sinterwise.advisors.forecast.boosting import fit_booster
-from sinterwise.advisors.forecast.examples import Examples, gather, measured
+from sinterwise.advisors.forecast.examples import LEAST_EXAMPLES, Examples, gather, measured
 from sinterwise.advisors.forecast.features import TARGETS
 from sinterwise.advisors.forecast.ledger import COVERAGE
 from sinterwise.advisors.forecast.model import Errors, Forecaster
@@ -17,7 +17,6 @@ from sinterwise.arrays import Floats, Ints
 from sinterwise.plant.strand import Strand
 from sinterwise.progress import Progress, silent
 
-LEAST_EXAMPLES = 20
 ERROR_SAMPLES = 200
 
 

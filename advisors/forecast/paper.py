@@ -51,8 +51,8 @@ MOST_ROWS = 13_763
 """As many as the paper trained on. A longer history is thinned evenly to it."""
 
 FEW_ROWS, FEW_ONE_IN = 1000, 15
-"""These deep trees take a millisecond a row. Searches, baselines and the fit that measures the
-errors use this many rows, or the last two, if it is more, one for each 15-minute horizon."""
+"""These deep trees take a millisecond a row, so searches use this many rows. So do the baseline
+and the fit that measures errors, unless one row in so many is more."""
 
 EVERY_COUNT = range(1, 21)
 SOME_COUNTS = (1, 2, 4, 6, 9, 12, 16)
@@ -85,9 +85,9 @@ def fit_paper(examples: Examples, strand: Strand, seed: int, progress: Progress)
 
     progress("Fitting the paper's GBDT", 0)
     held_out = np.full(examples.later.shape, np.nan)
-    known = ~np.isnan(examples.later[:, -1])
-    older, newer = list(time_folds(np.count_nonzero(known)).split(np.flatnonzero(known)))[-1]
-    older, newer = np.flatnonzero(known)[older], np.flatnonzero(known)[newer]
+    known = np.flatnonzero(~np.isnan(examples.later[:, -1]))
+    *_, last_fold = time_folds(len(known)).split(known)
+    older, newer = (known[part] for part in last_fold)
     early = _fit(examples, cleaned._replace(kept=_few(older)), choices, seed)
     held_out[newer] = early.predict(examples.readings[newer])
     progress("Fitting the paper's GBDT", 0.4)
@@ -100,13 +100,11 @@ def selection_curves(
     examples: Examples, strand: Strand, seed: int, progress: Progress
 ) -> list[Curve]:
     """The paper's Figure 3, at fewer points than its recipe takes."""
-    cleaned, names = clean(examples, strand), examples.features.names
-    return [
-        each
-        for target in TARGETS
-        for x, y in [_search_rows(examples, cleaned, target)]
-        for each in _curves(target, names, x, y, SOME_COUNTS, seed, progress)
-    ]
+    cleaned, curves = clean(examples, strand), []
+    for target in TARGETS:
+        x, y = _search_rows(examples, cleaned, target)
+        curves += _curves(target, examples.features.names, x, y, SOME_COUNTS, seed, progress)
+    return curves
 
 
 def fit_as_published(
@@ -197,7 +195,7 @@ def _fit(examples: Examples, cleaned: Cleaned, choices: list[Choice], seed: int)
         later = examples.later[:, output]
         inputs, settings = choices[output % len(TARGETS)]
         columns, rows = [*map(names.index, inputs)], _known(cleaned.kept, later, MOST_ROWS)
-        x = cleaned.scores[np.ix_(rows, columns)]
+        x = cleaned.scores[rows][:, columns]
         estimator = GradientBoostingRegressor(random_state=seed, **settings).fit(x, later[rows])
         return export_trees(estimator, x, columns=columns, width=len(names))
 

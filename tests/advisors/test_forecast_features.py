@@ -71,7 +71,7 @@ def test_a_cold_start_leans_on_the_usual_level_but_follows_a_plant_that_has_move
         follow(features, table_of(btp_m=[btp_m], btt_c=[340]))[1] for btp_m in (72.5, 60.0)
     )
     assert near.levels[0, SLOW + 1, 0] == pytest.approx(features.usual[0, 0], abs=0.1)
-    assert far.levels[0, SLOW + 1, 0] == pytest.approx(60, abs=1)
+    assert far.levels[0, SLOW + 1, 0] == pytest.approx(60, abs=1.5)
     assert near.novelty[0] == 0
     assert far.novelty[0] > 10
 

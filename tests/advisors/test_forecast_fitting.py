@@ -83,6 +83,13 @@ def test_table_1_filters_the_papers_strand_alone_and_repeats_go_everywhere():
         assert any("fan_flow is not used" in n for n in cleaned.notes) == (7 in dropped)
 
 
+def test_a_history_of_nothing_but_repeats_keeps_its_rows():
+    table = table_of(btp_m=np.full(30, 72), btt_c=np.full(30, 340))
+    cleaned = clean(gather(table, Strand(), (300,))[0], Strand())
+    assert len(cleaned.kept) == 30
+    assert not cleaned.scores.any()
+
+
 def test_pearson_screening_drops_only_weak_signals_that_are_not_the_machines_own():
     x = RANDOM.normal(size=(300, 5))
     names = ("btp_m", "btt_c", "box03_temp_a", "coke_rate", "moisture")

@@ -128,6 +128,14 @@ def test_readings_unlike_training_get_the_naive_forecast():
     assert btp.value == pytest.approx(decision.measurement.btp_m, abs=1.5)
 
 
+def test_one_wild_reading_of_an_unscreened_signal_soon_stops_mattering():
+    first, wild, *rest = later_rows()[:40]
+    last = run([first, changed(wild, fan_flow=1e9), *rest])[1][-1].forecasts[AT_15]
+    assert last.btp_m.value == pytest.approx(
+        replayed()[1][39].forecasts[AT_15].btp_m.value, abs=0.2
+    )
+
+
 def test_an_experts_rule_overrides_one_horizon_and_moves_its_state():
     mine = """
 rules:
@@ -156,10 +164,16 @@ def test_a_wrong_model_is_overridden_and_learns_better():
     wrong = replace(
         booster, linear=replace(booster.linear, weights=-booster.linear.weights, rows=50)
     )
-    decisions = run(later_rows(), by=decider(booster=wrong))[1]
+    by = decider(booster=wrong)
+    decisions = run(later_rows(), by=by)[1]
     assert any("btp-lately-worse" in fired(decision) for decision in decisions)
-    errors = btp_errors(decisions, "model_value") ** 2
-    assert errors[-300:].mean() < errors[:60].mean() / 2
+    unlearnt = [run(later_rows()[i - 30 : i], by=by)[1][-1] for i in range(400, 850, 15)]
+    actual = np.array([decision.measurement.btp_m for decision in decisions[414:864:15]])
+    before, after = (
+        np.mean(([d.forecasts[AT_15].btp_m.model_value for d in each] - actual) ** 2)
+        for each in (unlearnt, decisions[399:849:15])
+    )
+    assert after < before / 2
 
 
 def test_a_replay_of_the_training_rows_teaches_nothing_that_lasts():
