@@ -47,7 +47,8 @@ def test_a_lost_server_is_unmistakable_and_the_page_recovers_by_itself(tab, tmp_
 
     # The same port: the page's process has ended with its server.
     with killed_afterwards(folder, web) as send:
-        send(1, LATE_M)
+        for minute in range(1, 6):  # One such sample alone is screened out as a spike.
+            send(minute, LATE_M)
         expect(page.locator(".now .headline")).to_have_text("Under-burning")
         expect(page.locator("#banner")).to_be_hidden()
         page.goto("about:blank")
