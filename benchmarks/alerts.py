@@ -2,6 +2,7 @@
 
 Thresholds and models come from the first 60% of each file, and the whole file is replayed. The
 files hold no speeds, so moves are given as a direction and a share, and nobody follows them.
+A band a third as wide as the proposed one provokes the reversals that these steady files lack.
 """
 
 import argparse
@@ -42,7 +43,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="train no models")
     arguments = parser.parse_args()
     print(
-        "| File | Models | New alerts an hour | Which | Moves advised a day | Minutes with a move "
+        "| File | Case | New alerts an hour | Which | Moves advised a day | Minutes with a move "
         "| Reversals within the hold time |\n" + "| --- " * 7 + "|"
     )
     for month in ("march", "may"):
@@ -50,12 +51,18 @@ def main():
         strand = survey(sources, Strand(boxes="3x2,22x3,3x2")).strand
         history = read_rows(strand, sources)
         past = history.part(slice(int(0.6 * len(history))))
-        rules = load_rules(strand, texts_with(propose_thresholds(strand, past)))
-        models = {"none": Models()}
-        if not arguments.quick:
-            models["trained"] = train(past, (), strand, rules)[0]
-        for name, model in models.items():
-            decisions = list(replay(history, (), Decider(strand, rules, model)))
+        proposed = propose_thresholds(strand, past)
+        rules = load_rules(strand, texts_with(proposed))
+        models = Models() if arguments.quick else train(past, (), strand, rules)[0]
+        low, high = proposed["btp_low"], proposed["btp_high"]
+        narrow = proposed | {"btp_low": (2 * low + high) / 3, "btp_high": (low + 2 * high) / 3}
+        deciders = {
+            "untrained": Decider(strand, rules, Models()),
+            "trained": Decider(strand, rules, models),
+            "narrow band": Decider(strand, load_rules(strand, texts_with(narrow)), models),
+        }
+        for name, decider in deciders.items():
+            decisions = list(replay(history, (), decider))
             cells = report(decisions, rules.thresholds["advice_hold"])
             print(f"| {month.title()} | {name} |", " | ".join(cells), "|")
 
