@@ -44,6 +44,12 @@ def bare_pandas(path: Path) -> int:
     return len(pd.read_csv(path))
 
 
+def pandas_on_one_core(path: Path) -> int:
+    """pandas splits a file among the cores when it is given a path, but not an open file."""
+    with path.open("rb") as file:
+        return len(pd.read_csv(file))
+
+
 def to_minutes(path: Path) -> int:
     return len(Intake(STRAND).history(read_samples([str(path)], STRAND)))
 
@@ -62,8 +68,12 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="3 days in place of 30, and one run")
     parser.add_argument("--file", type=Path, help="keep the export here, and use it again")
     arguments = parser.parse_args()
-    days, runs = (3, 1) if arguments.quick else (30, 3)
-    jobs = {"`pandas.read_csv`": bare_pandas, "sinterwise: read, screen, reduce": to_minutes}
+    days, runs = (3, 1) if arguments.quick else (30, 2)
+    jobs = {
+        "`pandas.read_csv`": bare_pandas,
+        "`pandas.read_csv` on one core": pandas_on_one_core,
+        "sinterwise: read, screen, reduce": to_minutes,
+    }
     results = {name: [] for name in jobs}
     with tempfile.TemporaryDirectory() as scratch:
         path, small = arguments.file or Path(scratch, "export.csv"), Path(scratch, "small.csv")
@@ -78,13 +88,15 @@ def main() -> None:
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                     results[name].append(pool.submit(measure, job, path, small).result())
 
-    medians = {n: list(map(statistics.median, zip(*r, strict=True))) for n, r in results.items()}
-    base_s, *_, samples = medians["`pandas.read_csv`"]
-    print(f"{samples * len(NAMES) / 1e6:.0f} million values, {size_mb:.0f} MB; median of {runs}\n")
+    means = {n: list(map(statistics.mean, zip(*r, strict=True))) for n, r in results.items()}
+    base_s, *_, samples = means["`pandas.read_csv`"]
+    print(f"{samples * len(NAMES) / 1e6:.0f} million values, {size_mb:.0f} MB; mean of {runs}\n")
     print("| | Time, s | Against pandas | CPU time, s | Peak memory, MB | Rows |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name, (wall, cpu, peak, rows) in medians.items():
-        print(f"| {name} | {wall:.1f} | {wall / base_s:.2f}× | {cpu:.1f} | {peak:.0f} | {rows:,} |")
+    for name, (wall, cpu, peak, rows) in means.items():
+        print(
+            f"| {name} | {wall:.1f} | {wall / base_s:.2f}× | {cpu:.1f} | {peak:.0f} | {rows:,.0f} |"
+        )
 
 
 if __name__ == "__main__":
