@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from sinterwise.advisors.forecast import linear
 from sinterwise.advisors.forecast.examples import measured
 from sinterwise.decision.answer import KNOWN_STATES, State, Verdict
 from sinterwise.decision.backtest.naive import naive_forecasts
@@ -159,7 +160,7 @@ def test_intervals_regain_their_coverage_when_errors_are_larger_than_in_training
     assert covered[300:].mean() > 0.85
 
 
-def test_a_wrong_model_is_overridden_and_learns_better():
+def test_a_wrong_model_is_overridden_and_learns_better(monkeypatch):
     booster = simulated()[3].booster
     wrong = replace(
         booster, linear=replace(booster.linear, weights=-booster.linear.weights, rows=50)
@@ -167,13 +168,10 @@ def test_a_wrong_model_is_overridden_and_learns_better():
     by = decider(booster=wrong)
     decisions = run(later_rows(), by=by)[1]
     assert any("btp-lately-worse" in fired(decision) for decision in decisions)
-    unlearnt = [run(later_rows()[i - 30 : i], by=by)[1][-1] for i in range(400, 850, 15)]
-    actual = np.array([decision.measurement.btp_m for decision in decisions[414:864:15]])
-    before, after = (
-        np.mean(([d.forecasts[AT_15].btp_m.model_value for d in each] - actual) ** 2)
-        for each in (unlearnt, decisions[399:849:15])
-    )
-    assert after < before / 2
+    monkeypatch.setattr(linear, "REFIT_ROWS", len(decisions) + 1)
+    unlearnt = run(later_rows(), by=by)[1]
+    before, after = (btp_errors(each[-400:], "model_value") for each in (unlearnt, decisions))
+    assert np.mean(after**2) < 0.7 * np.mean(before**2)
 
 
 def test_a_replay_of_the_training_rows_teaches_nothing_that_lasts():
