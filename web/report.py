@@ -81,22 +81,25 @@ def _folds(result: ForecastBacktest, zone: tzinfo) -> TextTable:
 
 
 def _horizon_plots(horizon: HorizonResult, zone: tzinfo) -> Iterator[Plot]:
-    for target in horizon.targets:
-        series, label, unit = target.series, title(target.name), UNITS[target.name]
-        if not len(series.time_ms):
-            continue
-        for words, time_ms in (
-            ("all of the scored time", series.time_ms),
-            ("its end, close up", series.time_ms[-CLOSE_UP_ROWS:]),
-        ):
-            figure = charts.series_chart(series, label, unit, _window(time_ms, zone), dots=False)
+    scored = [
+        (target, title(target.name), UNITS[target.name])
+        for target in horizon.targets
+        if len(target.series.time_ms)
+    ]
+    ranges = {"all of the scored time": slice(None)}
+    if horizon.rows > 2 * CLOSE_UP_ROWS:
+        ranges["its end, close up"] = slice(-CLOSE_UP_ROWS, None)
+    for words, rows in ranges.items():
+        for target, label, unit in scored:
+            window = _window(target.series.time_ms[rows], zone)
+            figure = charts.series_chart(target.series, label, unit, window, dots=False)
             yield Plot(f"{label}: {words}", figure)
-    for target in horizon.targets:
-        if target.scores[0].hit_rates and len(target.series.time_ms):
-            label, unit = title(target.name), UNITS[target.name]
+    for target, label, unit in scored:
+        agreement = charts.agreement_chart(target.series, label, unit)
+        yield Plot(f"{label}: forecast against measured", agreement)
+    for target, label, _ in scored:
+        if target.scores[0].hit_rates:
             yield Plot(f"{label}: hit rates", charts.hit_rate_chart(target.scores))
-            agreement = charts.agreement_chart(target.series, label, unit)
-            yield Plot(f"{label}: forecast against measured", agreement)
 
 
 def _selection(result: ForecastBacktest) -> Iterator[Plot | TextTable]:
