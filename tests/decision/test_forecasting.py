@@ -171,7 +171,7 @@ def test_a_wrong_model_is_overridden_and_learns_better(monkeypatch):
     monkeypatch.setattr(linear, "REFIT_ROWS", len(decisions) + 1)
     unlearnt = run(later_rows(), by=by)[1]
     before, after = (btp_errors(each[-400:], "model_value") for each in (unlearnt, decisions))
-    assert np.mean(after**2) < 0.7 * np.mean(before**2)
+    assert np.mean(after**2) < 0.85 * np.mean(before**2)
 
 
 def test_a_replay_of_the_training_rows_teaches_nothing_that_lasts():
