@@ -58,16 +58,16 @@ class ServedStrand:
             self._bring_up_to_date(problems)
         except AlreadyServedError:
             raise
-        except (InputError, OSError) as error:
-            problems["strand"] = str(error)
+        except Exception as error:
+            problems["strand"] = _cause(error)
         self._problems = problems
 
     def _bring_up_to_date(self, problems: dict[str, str]) -> None:
         def load(kind: str, versions: Versions, version: str, read: Callable[[], T]) -> T | None:
             try:
                 return None if (versions.live() or "") == version else read()
-            except (InputError, OSError) as error:
-                problems[kind] = f"the {kind} in service stay, as the new ones don't load: {error}"
+            except Exception as error:
+                problems[kind] = f"the new {kind} don't load, so the old stay: {_cause(error)}"
                 return None
 
         folder = self.folder
@@ -96,6 +96,11 @@ class ServedStrand:
     def close(self) -> None:
         if self.live:
             self.live.close()
+
+
+def _cause(error: Exception) -> str:
+    """Whatever goes wrong with one strand's files must be told, and must not stop the others."""
+    return str(error) if isinstance(error, InputError | OSError) else f"unexpected {error!r}"
 
 
 def _settings_changed(folder: StrandFolder) -> bool:
