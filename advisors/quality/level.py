@@ -18,7 +18,8 @@ RECENT_INTERVALS = 12
 """A result says what the next should be for this many sampling intervals."""
 SLOW_INTERVALS = 32
 DOUBTED_STEPS, MISTYPED_STEPS = 4, 8
-SHIFT_SPREADS, SHIFT_EVIDENCE = 2.5, 6.0
+LEAST_SHIFT, PLAIN_SHIFT, LASTING_SHIFT = 2.5, 8.0, 64.0
+"""In spreads; the last is summed over the results since the shift."""
 SCATTER_RESULTS, SCATTER_PRIOR = 48, 24
 """The lab's scatter is judged on this many results, and as many more of its usual size."""
 
@@ -35,6 +36,10 @@ class Habits(NamedTuple):
     interval_ms: int
     half_life: float = 4.0
     """Of a result's weight in the level, in sampling intervals."""
+
+    @property
+    def recent_ms(self) -> int:
+        return RECENT_INTERVALS * self.interval_ms
 
     @property
     def far(self) -> float:
@@ -116,7 +121,7 @@ class Level(NamedTuple):
 
 def read_level(ledger: Ledger, habits: Habits) -> Level:
     values, width = believed(ledger, habits), ledger.inputs.shape[1]
-    _forget_old_grade(values, habits.spread)
+    _forget_old_grade(ledger.sampled_ms, values, habits.spread, habits.recent_ms)
     slopes, offsets = np.zeros(width), np.zeros(width + len(LAB_INPUTS))
     level, newest, scatter = _weigh(
         ledger.sampled_ms,
@@ -141,8 +146,7 @@ def believed(ledger: Ledger, habits: Habits) -> Floats:
     A jump is believed in full once the next result bears it out.
     """
     values = ledger.values.copy()
-    recent_ms = RECENT_INTERVALS * habits.interval_ms
-    _screen(ledger.sampled_ms, values, habits.typical, habits.step, habits.far, recent_ms)
+    _screen(ledger.sampled_ms, values, habits.typical, habits.step, habits.far, habits.recent_ms)
     return values
 
 
@@ -167,25 +171,30 @@ def _screen(
 
 
 @kernel
-def _forget_old_grade(values: Floats, spread: float) -> None:
-    """Blank the results before a shift far beyond any in training. A steady target earns a long
-    half-life, with which the level would take weeks to follow a change of grade."""
-    total = count = 0.0
+def _forget_old_grade(sampled_ms: Ints, values: Floats, spread: float, recent_ms: int) -> None:
+    """Blank the results before a shift that is plain, has lasted, or follows a pause in the lab.
+
+    A steady target earns a long half-life, with which the level would take weeks to follow a
+    change of grade. An upset of a few hours is no such change.
+    """
+    total = count = newest = 0.0
     for value in values:
         if not np.isnan(value):
-            total, count = total + value, count + 1
+            total, count, newest = total + value, count + 1, value
     older = before = best = 0.0
-    start = 0
+    start = previous = 0
     for k in range(len(values)):
         if np.isnan(values[k]):
             continue
-        after = count - before
-        if min(before, after) >= 2:
-            shift = abs((total - older) / after - older / before) / spread
-            evidence = shift * np.sqrt(before * after / count)
-            if shift > SHIFT_SPREADS and evidence > max(best, SHIFT_EVIDENCE):
+        if before:
+            after, old = count - before, older / before
+            shift = min(abs((total - older) / after - old), abs(newest - old)) / spread
+            paused = sampled_ms[k] - sampled_ms[previous] > recent_ms
+            sure = paused or shift > PLAIN_SHIFT or shift * after > LASTING_SHIFT
+            evidence = abs((total - older) / after - old) * np.sqrt(before * after)
+            if sure and shift > LEAST_SHIFT and evidence > best:
                 best, start = evidence, k
-        older, before = older + values[k], before + 1
+        older, before, previous = older + values[k], before + 1, k
     for k in range(start):
         values[k] = np.nan
 

@@ -45,6 +45,12 @@ def test_a_change_of_grade_is_followed_once_a_second_result_bears_it_out():
     assert level([*STEADY, 58.0, 58.2], half_life=128).value == pytest.approx(58.1, abs=0.01)
 
 
+def test_a_smaller_shift_must_last_before_it_counts_as_a_new_grade():
+    upset = [56.4, 56.8, 56.8, 56.8]
+    assert level([*STEADY, *upset], half_life=128).value < 56.1
+    assert level([*STEADY, *upset * 4], half_life=128).value > 56.6
+
+
 def test_a_first_result_of_another_grade_is_believed():
     assert level([58.0]).value == 58.0
     assert level([]).value == HABITS.typical
