@@ -24,6 +24,9 @@ DECISIONS_PER_CONTEXT = 200
 LATE_PERIODS = 1440
 """Checkpoints reach back this many periods with samples, so a sample that late still counts."""
 
+MAX_CHECKPOINTS = 200
+"""Bounds their space, and the cost of a late sample, where samples or lab results come fast."""
+
 
 class Checkpoint(NamedTuple):
     """A strand's memory when its newest sample was `latest_ms`."""
@@ -159,6 +162,11 @@ class JournalWriter(Journal):
             "SELECT max(latest_ms) FROM checkpoints WHERE latest_ms <= ("
             "SELECT time_ms FROM periods ORDER BY time_ms DESC LIMIT 1 OFFSET ?))",
             (LATE_PERIODS,),
+        )
+        self._db.execute(
+            "DELETE FROM checkpoints WHERE latest_ms <= ("
+            "SELECT latest_ms FROM checkpoints ORDER BY latest_ms DESC LIMIT 1 OFFSET ?)",
+            (MAX_CHECKPOINTS,),
         )
 
     def drop_checkpoints(self, from_ms: int) -> bool:

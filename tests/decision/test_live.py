@@ -125,8 +125,9 @@ def test_two_clients_may_each_send_some_signals_for_the_same_times(folder, live)
     assert [send(live, half).entry.id for half in (one, other)] == [first.entry.id, second.entry.id]
 
 
-def test_a_sample_older_than_memory_reaches_is_kept_as_history(folder, live, monkeypatch):
-    monkeypatch.setattr(journal_writer, "LATE_PERIODS", 3)
+@pytest.mark.parametrize("limit", ["LATE_PERIODS", "MAX_CHECKPOINTS"])
+def test_a_sample_older_than_memory_reaches_is_kept_as_history(folder, live, monkeypatch, limit):
+    monkeypatch.setattr(journal_writer, limit, 2)
     for start in range(1, 80, 10):
         newest = send(live, part(start, start + 10))
     reply = send(live, part(0))

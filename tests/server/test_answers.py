@@ -5,7 +5,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from sinterwise.advisors.quality.stack import Stack
+from sinterwise.advisors.quality.stack import Stacks
 from sinterwise.decision.replay import replay
 from sinterwise.plant.intake import Intake
 from sinterwise.v1 import sinter_pb2 as pb
@@ -84,8 +84,8 @@ def test_a_standalone_call_knows_the_lab_results_that_it_brings(idle):
 
 @pytest.mark.parametrize("standalone", [False, True])
 def test_the_stacks_are_called_in_the_normal_state_and_in_no_other(client, monkeypatch, standalone):
-    calls, answer = [], Stack.answer
-    monkeypatch.setattr(Stack, "answer", lambda *given: calls.append(1) or answer(*given))
+    calls, answer = [], Stacks.answer
+    monkeypatch.setattr(Stacks, "answer", lambda *given: calls.append(1) or answer(*given))
     cases = [
         (pb.STATE_OVER_BURNING, hump(STRAND, 62, 400), "over-burning"),
         (pb.STATE_UNDER_BURNING, hump(STRAND, 76.5, 300), "under-burning"),
@@ -106,7 +106,7 @@ def test_the_stacks_are_called_in_the_normal_state_and_in_no_other(client, monke
 
 
 def test_a_failing_quality_advisor_leaves_the_forecasts_working(client, monkeypatch):
-    monkeypatch.setattr(Stack, "answer", lambda *_: 1 / 0)
+    monkeypatch.setattr(Stacks, "answer", lambda *_: 1 / 0)
     assert client.predict(*messages()[:3]).forecasts[0].btp_m.HasField("value")
     advice = client.advise(messages()[3])
     assert advice.prediction.forecasts[0].btp_m.HasField("value")
