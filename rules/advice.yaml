@@ -309,8 +309,8 @@ examples:
         expect: {move_draught: none, move_bed_depth: lower, aim_box: (btp_low + btp_high) / 2}
       - given: {can_lower_bed_depth: false}
         expect: {move_bed_depth: none, diagnosis_out_of_room: true}
-      - given: {since_move_min: move_wait - 1}
-        expect: {hold_moves: true, diagnosis_out_of_room: false}
+      - {given: {since_later_advice_min: advice_hold - 1}, expect: {needs_earlier: false}}
+      - {given: {since_move_min: move_wait - 1}, expect: {hold_moves: true}}
 
   - name: an early strand is sped up, then given less air, then a deeper bed
     given: {state: over_burning, btp_box: btp_high, settling_box: btp_low - 1, btt_c: btt_low,
@@ -326,6 +326,7 @@ examples:
         expect: {move_draught: none, move_bed_depth: raise, aim_box: (btp_low + btp_high) / 2}
       - given: {can_raise_bed_depth: false}
         expect: {move_bed_depth: none, diagnosis_out_of_room: true}
+      - {given: {since_earlier_advice_min: advice_hold - 1}, expect: {needs_later: false}}
 
   - name: a BTP just inside the late edge is moved once it has been watched, until it is well inside
     given: {settling_box: btp_high, watched_min: advice_warm_up - 1, not_burnt_through: false}

@@ -107,6 +107,7 @@ examples:
     steps:
       - given: {rival_drop_c: rival_drop, rival_distance_m: rival_distance + 1}
         expect: {ambiguous_peak: true}
+      - {given: {rival_drop_c: rival_drop + 1}, expect: {ambiguous_peak: false}}
       - given: {rival_drop_c: rival_drop - 1, rival_distance_m: rival_distance}
         expect: {ambiguous_peak: false}
 

@@ -124,12 +124,12 @@ class RuleFile:
             facts.update(settled.facts)
             fired |= settled.fired
         rules = [rule for rule in self._fired if rule in fired]
-        formulas: dict[str, _Formula] = {}
+        formulas: dict[str, list[_Formula]] = {}
         for rule in rules:
             for name, formula in self._formulas[rule]:
-                formulas[name] = _agreed(formulas[name], formula) if name in formulas else formula
+                formulas.setdefault(name, []).append(formula)
         outcome = Outcome(facts, tuple(map(self._fired.__getitem__, rules)), NO_TIMERS)
-        return _Plan(outcome, tuple(formulas.items()))
+        return _Plan(outcome, tuple((name, _agreed(*each)) for name, each in formulas.items()))
 
 
 class _Writer:
@@ -191,6 +191,11 @@ class _Writer:
         return holds
 
 
-def _agreed(first: _Formula, second: _Formula) -> _Formula:
-    """Two rules that give a number different values leave it missing, whichever stands first."""
-    return lambda values: value if (value := first(values)) == second(values) else math.nan
+def _agreed(first: _Formula, *others: _Formula) -> _Formula:
+    """Rules that give a number different values leave it missing, whichever stands first."""
+
+    def agreed(values: Mapping[str, Value]) -> Value:
+        value = first(values)
+        return value if all(other(values) == value for other in others) else math.nan
+
+    return agreed if others else first
