@@ -48,8 +48,13 @@ class Panel:
         self._causes = np.array([cause for _, cause in columns], np.int64)
         self._ends = list(accumulate(len(advisor.columns) for advisor in advisors))
 
-    def guess(self, inputs: Floats, levels: Sequence[Level], for_ms: int) -> list[Guess]:
-        """The lab's results for the sample at `for_ms`, which the process `inputs` is making."""
+    def guess(
+        self, inputs: Floats, levels: Sequence[Level], for_ms: int, heard: float = 1.0
+    ) -> list[Guess]:
+        """The lab's results for the sample at `for_ms`, which the process `inputs` is making.
+
+        `heard` is the share of an hour that the inputs rest on.
+        """
         ages_ms = [math.inf if at.sampled_ms is None else for_ms - at.sampled_ms for at in levels]
         answers: list[list[float]] = []
         if self._stacks:
@@ -66,7 +71,8 @@ class Panel:
                 continue
             *learners, value = answers.pop()
             own = known[self.input_spans[place]]
-            width = advisor.widths.half_width(sum(own) / len(own) if own else 1.0, ages_ms[place])
+            share = heard * sum(own) / len(own) if own else 1.0
+            width = advisor.widths.half_width(share, ages_ms[place])
             if advisor.relative:
                 value, width = value + level.value, width * level.scatter
             guesses.append(Guess(value, width, effects[self._cause_spans[place]], learners))

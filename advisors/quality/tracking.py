@@ -143,9 +143,9 @@ class Tracker:
     def guess(self, memory: QualityMemory, time_ms: int) -> tuple[QualityMemory, list[Guess]]:
         """Each advisor's answer for the row that was last observed."""
         levels = [target.level for target in memory.targets]
-        guesses = self._panel.guess(
-            self._read(memory)[0], levels, time_ms + self._model.transport_ms
-        )
+        heard = min(1.0, len(memory.time_ms) / self._windows.rows_in_window)
+        for_ms = time_ms + self._model.transport_ms
+        guesses = self._panel.guess(self._read(memory)[0], levels, for_ms, heard)
         if len(memory.snapshot_ms) and memory.snapshot_ms[-1] == time_ms:
             answers = memory.answers.copy()
             answers[-1] = [(*each[:2], at.value) for each, at in zip(guesses, levels, strict=True)]

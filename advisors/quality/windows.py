@@ -49,7 +49,7 @@ class Windows:
         self._powers = np.array([term[4] for term in terms], np.float64)
         self._count = len(inputs)
         self._length_ms = window_length_s(period_s) * 1000
-        self._rows_in_window = window_length_s(period_s) // period_s
+        self.rows_in_window = window_length_s(period_s) // period_s
         self.reach_ms = self._length_ms + 1000 * max((lag_s for _, lag_s in inputs), default=0)
 
     def read(self, time_ms: Ints, values: Floats, at_ms: Ints) -> Floats:
@@ -62,7 +62,7 @@ class Windows:
             self._terms,
             self._powers,
             self._length_ms,
-            self._rows_in_window,
+            self.rows_in_window,
             inputs,
         )
         return inputs
