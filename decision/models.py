@@ -64,7 +64,10 @@ def from_files(version: str, files: Mapping[str, bytes]) -> Models:
     if json.loads(files["manifest.json"])["format"] != FORMAT:
         raise InputError(f"model {version} is from a newer sinterwise; upgrade, or train again")
     with np.load(BytesIO(files["arrays.npz"]), allow_pickle=False) as arrays:
-        models = from_json(files["manifest.json"], Models, arrays.__getitem__)
+        try:
+            models = from_json(files["manifest.json"], Models, arrays.__getitem__)
+        except ValueError as error:
+            raise InputError(f"model {version} does not load ({error}); train again") from None
     return replace(models, version=version)
 
 

@@ -62,7 +62,7 @@ def describe(error: ErrorDetails) -> str:
         hint = did_you_mean(str(error["loc"][-1]), _setting_names())
         return f'there is no setting "{setting}"' + (f"\n  help: {hint}" if hint else "")
     if setting == "format":
-        return f"format {error['input']} is not one that this sinterwise reads; upgrade it"
+        return f"this sinterwise reads format 1, not {error['input']!r}; a later one needs an upgrade"
     message = error["msg"].removeprefix("Value error, ")
     if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
         message += f', not "{error["input"]}"'

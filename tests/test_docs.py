@@ -1,0 +1,100 @@
+"""Every command and rule example in the README and the manual, run as a reader would type it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from ruamel.yaml import YAML
+
+from sinterwise.decision.creating import create_folder
+from sinterwise.plant.strand import Strand
+from tests.cli.commands import sinterwise
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+INSTALLING = ("make test", "python3 -m venv", ". .venv/bin/activate", "pip install")
+"""This run is the first. `benchmarks.first_answer`, which CI runs too, does the others."""
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def commands(page):
+    """Each as its words. A quote or a backslash may carry one over several lines."""
+    typed = ""
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        typed += line.replace("make demo", "sinterwise demo")
+        if typed.count("'") % 2 == 0:
+            if typed.strip() and not typed.startswith(INSTALLING):
+                yield shlex.split(typed.removesuffix("&"), comments=True)
+            typed = ""
+
+
+@contextmanager
+def in_background(arguments, locks):
+    """The docs use the default ports, so pages that serve take turns."""
+    command = [sys.executable, "-m", "sinterwise", *arguments]
+    with (
+        FileLock(locks / "default-ports.lock"),
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+    ):
+        try:
+            assert any(line.startswith("gRPC: ") for line in server.stdout)
+            yield
+            assert server.poll() is None
+        finally:
+            server.terminate()
+            server.communicate()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda p: p.name)
+def test_the_commands_run(page, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+        for program, *arguments in commands(page):
+            if program != "sinterwise":
+                if not (shutil.which(program) or os.environ.get("CI")):
+                    pytest.skip(f"{program} is not installed")
+                subprocess.run([program, *arguments], check=True, timeout=60)
+            elif arguments[0] in ("serve", "demo"):
+                stack.enter_context(in_background(arguments, tmp_path_factory.getbasetemp().parent))
+            else:
+                sinterwise(*arguments)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(text, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, text in enumerate(blocks(page, "yaml"))
+    ],
+)
+def test_the_examples_of_rules_and_settings_hold(text, tmp_path):
+    """Rules join the file that their first line names. Anything else is from strand.yaml."""
+    yaml = YAML()
+    example = yaml.load(text)
+    if not (named := re.match(r"# (\w+\.yaml)\n", text)):
+        assert Strand.model_validate(example).model_fields_set == set(example)
+        return
+    path = create_folder(tmp_path / "strand", Strand()).draft_path / named[1]
+    shipped = yaml.load(path)
+    for key, value in example.items():
+        shipped[key] = [*shipped.get(key, ()), *value] if isinstance(value, list) else value
+    yaml.dump(shipped, path)
+    sinterwise("rules", "apply", tmp_path / "strand")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
