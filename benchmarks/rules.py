@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.rules_peers import clips_engine, experta_engine, timed_input, zen_engine
 from sinterwise.decision.creating import create_folder, propose_thresholds, texts_with
 from sinterwise.decision.history import read_rows
-from sinterwise.decision.knowledge import load_rules
+from sinterwise.decision.knowledge import load_rules, rule_files
 from sinterwise.decision.replay import replay
 from sinterwise.decision.step import Decider
 from sinterwise.decision.training import train
@@ -47,7 +47,7 @@ def real_calls(data, quick):
         texts = texts_with(propose_thresholds(strand, start))
         rules = load_rules(strand, texts)
         decider = Decider(strand, rules, train(start, [], strand, rules)[0])
-        cold, calls, run = load_rules(strand, texts), [], RuleFile.run
+        cold, calls, run = load(texts, rule_files(strand)), [], RuleFile.run
 
         def record(file, values, *timing, cold=cold, calls=calls, run=run):
             outcome = run(file, values, *timing)
@@ -98,6 +98,7 @@ def made_calls(samples, facts_in_a_layer):
 
 def race(title, calls):
     files = list(dict.fromkeys(file for file, _, _ in calls))
+    assert not any(any(file.cache_counts()) for file in files), "the caches must start cold"
     lacking = {file: set() for file in files}
     for file, _, plain in calls:
         lacking[file].update(name for name in file.reads if plain.get(name) is None)
