@@ -13,8 +13,6 @@ def command(
     lab: options.LabSources = None,
 ) -> None:
     """Write the decisions that the server would have made, one row a period."""
-    from io import TextIOWrapper
-
     from sinterwise.cli.console import open_folder, progress_bars, say
     from sinterwise.cli.inputs import read_inputs, refuse_to_overwrite
     from sinterwise.decision.replay import replay
@@ -26,7 +24,5 @@ def command(
     decider = folder.decider()
     rows, results = read_inputs(folder.strand, history, lab)
     with replacing(out) as file, progress_bars() as progress:
-        text = TextIOWrapper(file, encoding="utf-8", newline="")
-        write_decisions(text, replay(rows, results, decider, progress=progress), decider)
-        text.detach()
+        write_decisions(file, replay(rows, results, decider, progress=progress), decider)
     say(f"Wrote {len(rows):,} decisions to {out}.")

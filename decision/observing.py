@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -126,8 +127,8 @@ class Observer:
             length: strand.geometry.length_m,
             count: float(strand.geometry.count),
         }
-        self._read_names = [n for n in strand.names if n in rules.reads and n not in measured]
-        self._read_columns = input_columns(strand, self._read_names)
+        read = rules.reads.difference(measured)
+        self._read = [(name, i) for i, name in enumerate(strand.names) if name in read]
         self._no_inputs = np.full(len(input_names(strand)) + 1, np.nan)
         self._measured_columns = input_columns(strand, MEASURED_INPUTS)
         self._no_state = {output.name: output.default for output in state_file(strand).outputs}
@@ -139,7 +140,8 @@ class Observer:
         gauge, found = self.gauge.measure(memory.gauge, row)
         facts = self._fixed.copy()
         facts.update(zip(self._measured, found, strict=False))
-        facts.update(zip(self._read_names, row.values[self._read_columns].tolist(), strict=True))
+        for name, column in self._read:
+            facts[name] = row.values.item(column)
 
         timers = {} if row.time_ms - memory.gauge.time_ms > self._gap_ms else memory.timers
         checked, fired, timers = self._signals.run(facts, timers, row.time_ms)
@@ -171,6 +173,7 @@ class Observer:
 _STATES: dict[Value, State] = {state.value: state for state in State}
 
 
+@lru_cache(maxsize=256)
 def _reason(fired: tuple[Fired, ...], *facts: str) -> str:
     """Why the first of `facts` that any rule concluded holds."""
     for fact in facts:

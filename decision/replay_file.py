@@ -1,13 +1,18 @@
 """Decisions as a CSV file: one row a period, and an empty cell for what was not answered."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
-from typing import TextIO
+from itertools import islice
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.csv
 
 from sinterwise.decision.answer import KNOWN_STATES, Decision, Forecast, Quality
 from sinterwise.decision.step import Decider
 from sinterwise.times import iso
+
+BATCH_ROWS = 2000
 
 _HORIZONS_S = (300, 600, 900, 1800)
 _TARGETS = ("tfe", "basicity", "drum_index")
@@ -15,10 +20,11 @@ _TARGETS = ("tfe", "basicity", "drum_index")
 _PRESENT = ("time", "state", "btp_m", "btp_box", "btt_c", "brp_m")
 _NOTES = ("failed_sensors", "action", "alerts")
 _ESTIMATE = ("", "_lower", "_upper", "_model", "_verdict")
+_VERBS = {1: "raise", -1: "lower", 0: "diagnosis"}
 _QUALITY = ("", "_lower", "_upper")
 
 
-def write_decisions(file: TextIO, decisions: Iterable[Decision], decider: Decider) -> None:
+def write_decisions(file: BinaryIO, decisions: Iterable[Decision], decider: Decider) -> None:
     """The usual horizons and targets always have their columns, trained or not."""
     forecaster, quality = decider.models.forecaster, decider.models.quality
     horizons_s = sorted({*_HORIZONS_S, *(forecaster.horizons_s if forecaster else ())})
@@ -29,25 +35,32 @@ def write_decisions(file: TextIO, decisions: Iterable[Decision], decider: Decide
     header += [f"{target}{suffix}" for target in targets for suffix in _QUALITY]
     no_forecast = (None,) * len(list(_forecast_names("")))
 
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_as_text, header))
-    for decision in decisions:
-        cells = _present_cells(decision, decider.strand.zone)
+    def cells(decision: Decision) -> list[object]:
+        row = _present_cells(decision, decider.strand.zone)
         forecasts = {forecast.horizon_s: forecast for forecast in decision.forecasts}
         for horizon_s in horizons_s:
             forecast = forecasts.get(horizon_s)
-            cells += _forecast_cells(forecast) if forecast else no_forecast
+            row += _forecast_cells(forecast) if forecast else no_forecast
         estimates = {estimate.name: estimate for estimate in decision.quality}
         for target in targets:
-            cells += _quality_cells(estimates.get(target))
-        writer.writerow([cell if cell == cell else None for cell in cells])
+            row += _quality_cells(estimates.get(target))
+        return row
+
+    file.write((",".join(map(_as_text, header)) + "\n").encode())
+    # Arrow prints numbers several times as fast as Python does, and as exactly.
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    rows = map(cells, decisions)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        columns = [pa.array(column, from_pandas=True) for column in zip(*batch, strict=True)]
+        pyarrow.csv.write_csv(pa.table(columns, header), file, options)
 
 
 def _present_cells(decision: Decision, zone: tzinfo) -> list[object]:
-    action = decision.actions[0].rule.id if decision.actions else ""
+    lead = decision.actions[0] if decision.actions else None
+    action = lead and f"{_VERBS[lead.direction]} {lead.control}".strip()
     alerts = " ".join(alert.name for alert in decision.alerts)
     found = decision.measurement
-    notes = found.failed_sensors, _as_text(action), _as_text(alerts)
+    notes = found.failed_sensors, action, alerts
     return [iso(decision.time_ms, zone), decision.state, *found[:4], *notes]
 
 
@@ -66,6 +79,9 @@ def _quality_cells(estimate: Quality | None) -> tuple[object, ...]:
     return (estimate.value, estimate.lower, estimate.upper) if estimate else (None,) * 3
 
 
-def _as_text(text: str) -> str:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+def _as_text(name: str) -> str:
+    """A lab names its own results, and a spreadsheet would run a name that starts as a formula."""
+    if name.isidentifier():
+        return name
+    escaped = ("" if name[:1].isalnum() else "'") + name.replace('"', '""')
+    return f'"{escaped}"'

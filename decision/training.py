@@ -61,7 +61,7 @@ def train(
 def fit_repair(history: History, strand: Strand, rules: RuleBase) -> Repair:
     recent = history.part(slice(-REPAIR_ROWS, None))
     running = build_table(recent, strand, rules, None).usable
-    return Repair.fit(Observer(strand, rules, None).gauge.profile(recent.values[running]))
+    return Repair.fit(Observer(strand, rules, None).gauge.profiles(recent.values[running]))
 
 
 def build_table(

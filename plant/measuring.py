@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinterwise.arrays import Flags, Floats
+from sinterwise.arrays import Codes, Flags, Floats, Ints
+from sinterwise.kernels import kernel
 from sinterwise.plant.peak import Peak, find_peak
 from sinterwise.plant.repair import Repair
 from sinterwise.plant.samples import Fault, Row
@@ -50,6 +51,36 @@ class Measurement(NamedTuple):
     failed: Flags
 
 
+class UsualGap(NamedTuple):
+    """Side a less side b, on average. The sides of a strand always differ."""
+
+    btp_m: float = 0.0
+    btt_c: float = 0.0
+    brp_m: float = 0.0
+    rows: int = 0
+
+    def after(self, a: Peak, b: Peak) -> tuple["UsualGap", float]:
+        """With one more row; and how far that row's difference in BTP is from the usual one."""
+        btp_m, btt_c, brp_m, rows = self
+        unusual_m = a.btp_m - b.btp_m - btp_m
+        gap_m = abs(unusual_m) if rows >= USUAL_AFTER_ROWS else math.nan
+        if math.isnan(a.brp_m + b.brp_m):  # The bed is cold, and its peaks teach nothing.
+            return self, gap_m
+        rows = min(rows + 1, USUAL_ROWS)
+        btt_c += (a.btt_c - b.btt_c - btt_c) / rows
+        brp_m += (a.brp_m - b.brp_m - brp_m) / rows
+        return UsualGap(btp_m + unusual_m / rows, btt_c, brp_m, rows), gap_m
+
+    def middle_from(self, side: Side, length_m: float) -> Peak:
+        """What the mean of both sides would be, from one alone."""
+        half, peak = -0.5 if side.name == "a" else 0.5, side.peak
+        return peak._replace(
+            btp_m=min(peak.btp_m + half * self.btp_m, length_m),
+            btt_c=peak.btt_c + half * self.btt_c,
+            brp_m=peak.brp_m + half * self.brp_m,
+        )
+
+
 class GaugeMemory(NamedTuple):
     sides: tuple[str, ...]
     time_ms: int
@@ -57,9 +88,7 @@ class GaugeMemory(NamedTuple):
     expected: Flags
     """The boxes that have a sensor: those declared, and those ever heard from."""
     last_btp_m: tuple[float, ...]
-    usual_gap: tuple[float, ...]
-    """Side a less side b, in BTP, BTT and burn-rise point."""
-    usual_rows: int
+    usual: UsualGap
 
 
 class Gauge:
@@ -75,51 +104,53 @@ class Gauge:
             place = self.sides.index(signal.side), (signal.box or 0) - 1
             self.columns[place], self._declared[place] = column, signal.declared
         self._fitted = self.columns >= 0
-        self._blank = np.where(self._fitted, 0.0, np.nan)
+        self._blank = np.full(shape, np.nan)
         self._centres = np.array(geometry.centres_m)
         self._burn_rise_c = float(strand.burn_rise_c)
-        self._given = [strand.names.index(name) for name in ("btp_m", "btp_box", "btt_c")]
+        self._given = np.array([strand.names.index(n) for n in ("btp_m", "btp_box", "btt_c")])
         fits = repair is not None and repair.mean.shape == shape
         self._repair = repair if repair and fits else Repair.untrained(*shape)
 
     def resume(self, old: GaugeMemory | None) -> GaugeMemory:
         if old and old.sides == self.sides and old.profile.shape == self.columns.shape:
             return old._replace(expected=(old.expected & self._fitted) | self._declared)
-        nothing = np.full(self.columns.shape, np.nan)
         last_btp_m = (math.nan,) * len(self.sides)
-        return GaugeMemory(self.sides, 0, nothing, self._declared, last_btp_m, (0.0,) * 3, 0)
+        return GaugeMemory(self.sides, 0, self._blank, self._declared, last_btp_m, UsualGap())
 
-    def profile(self, values: Floats) -> Floats:
-        """The thermocouples of one row, or of each of many, as sides × boxes."""
-        return values.take(self.columns, axis=-1) + self._blank
+    def profiles(self, rows: Floats) -> Floats:
+        """The thermocouples of each row, as sides × boxes."""
+        return np.where(self._fitted, rows[:, self.columns], np.nan)
 
     def measure(self, memory: GaugeMemory, row: Row) -> tuple[GaugeMemory, Measurement]:
-        profile = self.profile(row.values)
-        heard = (row.faults.take(self.columns) != Fault.SILENT.value) & self._fitted
-        expected = memory.expected | heard
-        failed = expected & np.isnan(profile)
-        failed_sensors = int(np.count_nonzero(failed))
+        profile, expected = self._blank.copy(), memory.expected.copy()
+        failed = np.empty(profile.shape, np.bool_)
+        failed_sensors = _read(row.values, row.faults, self.columns, profile, expected, failed)
         if failed_sensors:
             since_ms = abs(row.time_ms - memory.time_ms)
             profile = self._repair.rebuild(profile, failed, memory.profile, since_ms)
 
-        peaks = [
-            find_peak(profile, failed, side, self._centres, last_m, self._burn_rise_c)
-            for side, last_m in enumerate(memory.last_btp_m)
-        ]
-        found = [Side(n, p) for n, p in zip(self.sides, peaks, strict=True) if p is not None]
+        found, last_btp_m = [], []
+        for i, last_m in enumerate(memory.last_btp_m):
+            peak = find_peak(profile, failed, i, self._centres, last_m, self._burn_rise_c)
+            last_btp_m.append(peak.btp_m if peak else math.nan)
+            if peak:
+                found.append(Side(self.sides[i], peak))
         # A side that is mostly rebuilt says less than the other side and the usual difference.
         sides = [side for side in found if side.peak.failed_share <= 0.5] or found
-        memory = GaugeMemory(
-            self.sides,
-            row.time_ms,
-            profile,
-            expected,
-            tuple(math.nan if peak is None else peak.btp_m for peak in peaks),
-            memory.usual_gap,
-            memory.usual_rows,
-        )
-        memory, peak, side_gap_m, side_lost = self._join(memory, sides, row)
+
+        usual, side_gap_m, side_lost = memory.usual, math.nan, False
+        if not sides:
+            peak = self._given_peak(row)
+        elif not sides[0].name:
+            peak = sides[0].peak
+        elif len(sides) == 1:
+            peak = usual.middle_from(sides[0], self._geometry.length_m)
+            side_lost = bool(np.count_nonzero(expected.any(axis=1)) > 1)
+        else:
+            peak = sides[0].peak.joined(sides[1].peak)
+            usual, side_gap_m = usual.after(sides[0].peak, sides[1].peak)
+
+        memory = GaugeMemory(self.sides, row.time_ms, profile, expected, tuple(last_btp_m), usual)
         return memory, Measurement(
             peak.btp_m,
             self._geometry.to_box(peak.btp_m),
@@ -139,31 +170,24 @@ class Gauge:
             failed,
         )
 
-    def _join(
-        self, memory: GaugeMemory, sides: list[Side], row: Row
-    ) -> tuple[GaugeMemory, Peak, float, bool]:
-        """The strand's one peak, how unusual the sides' difference is, and whether one is lost."""
-        if not sides:
-            btp_m, btp_box, btt_c = row.values[self._given].tolist()
-            btp_m = self._geometry.to_metres(btp_box) if math.isnan(btp_m) else btp_m
-            return memory, Peak(btp_m, btt_c), math.nan, False
-        name, first = sides[0]
-        if not name:
-            return memory, first, math.nan, False
-        if len(sides) == 1:
-            half = -0.5 if name == "a" else 0.5
-            btp_m, btt_c, brp_m = (first[i] + half * memory.usual_gap[i] for i in range(3))
-            btp_m = min(btp_m, self._geometry.length_m)
-            other = "b" if name == "a" else "a"
-            lost = other in self.sides and bool(memory.expected[self.sides.index(other)].any())
-            return memory, first._replace(btp_m=btp_m, btt_c=btt_c, brp_m=brp_m), math.nan, lost
+    def _given_peak(self, row: Row) -> Peak:
+        """From a plant that measures BTP and BTT itself."""
+        btp_m, btp_box, btt_c = row.values[self._given].tolist()
+        return Peak(self._geometry.to_metres(btp_box) if math.isnan(btp_m) else btp_m, btt_c)
 
-        second = sides[1].peak
-        changes = [first[i] - second[i] - usual for i, usual in enumerate(memory.usual_gap)]
-        side_gap_m = abs(changes[0]) if memory.usual_rows >= USUAL_AFTER_ROWS else math.nan
-        # With no burn-rise point on a side, the bed is cold and its peaks teach nothing.
-        if not math.isnan(changes[2]):
-            rows = min(memory.usual_rows + 1, USUAL_ROWS)
-            usual = tuple(u + c / rows for u, c in zip(memory.usual_gap, changes, strict=True))
-            memory = memory._replace(usual_gap=usual, usual_rows=rows)
-        return memory, first.joined(second), side_gap_m, False
+
+@kernel
+def _read(
+    values: Floats, faults: Codes, columns: Ints, profile: Floats, expected: Flags, failed: Flags
+) -> int:
+    """Fill in the last three, and count the failed. NumPy would take eight steps for each row."""
+    count = 0
+    for side in range(columns.shape[0]):
+        for box in range(columns.shape[1]):
+            column = columns[side, box]
+            if column >= 0:
+                profile[side, box] = values[column]
+                expected[side, box] |= faults[column] != Fault.SILENT
+            failed[side, box] = expected[side, box] and np.isnan(profile[side, box])
+            count += failed[side, box]
+    return count
