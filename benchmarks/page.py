@@ -78,9 +78,10 @@ def opened(browser, url):
     start = time.perf_counter()
     page.goto(url, wait_until="commit")
     page.wait_for_selector("body[data-drawn]", timeout=120_000)
-    if page.locator("#banner").is_visible():
-        sys.exit(page.locator("#banner").inner_text())
-    return page, time.perf_counter() - start
+    seconds = time.perf_counter() - start
+    if page.locator(".js-plotly-plot").count() != page.locator(".chart").count():
+        sys.exit(f"{url} lacks a chart. {page.locator('#banner').inner_text()}")
+    return page, seconds
 
 
 def drawing(browser, url, plant, rounds):

@@ -6,7 +6,6 @@ Each command's file imports the heavy parts inside its function, so that `--help
 import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -38,12 +37,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for name in COMMANDS:
-    if find_spec(f"sinterwise.cli.{name}"):
-        module = import_module(f"sinterwise.cli.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name, no_args_is_help=True)
-        else:
-            app.command(name)(module.command)
+    module = import_module(f"sinterwise.cli.{name}")
+    if hasattr(module, "app"):
+        app.add_typer(module.app, name=name, no_args_is_help=True)
+    else:
+        app.command(name)(module.command)
 
 
 def _print_version(asked: bool) -> None:

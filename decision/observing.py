@@ -71,7 +71,7 @@ def _measured_variables(strand: Strand) -> tuple[Variable, ...]:
 
 
 def _metres_from_box(lengths_m: tuple[float, ...]) -> str:
-    """`Geometry.to_metres` in the rules' own language, so that proofs know the two are one place."""
+    """`Geometry.to_metres` in the rules' own language, so that proofs tie the two together."""
     bends = (
         f" + max(btp_box - {box + 0.5}, 0) * {after - before!r}"
         for box, (before, after) in enumerate(pairwise(lengths_m), 1)
@@ -139,7 +139,7 @@ class Observer:
     def run(self, memory: ObserverMemory, row: Row) -> tuple[ObserverMemory, Situation]:
         gauge, found = self.gauge.measure(memory.gauge, row)
         facts = self._fixed.copy()
-        facts.update(zip(self._measured, found, strict=False))
+        facts.update(zip(self._measured, found, strict=False))  # type: ignore[arg-type]
         for name, column in self._read:
             facts[name] = row.values.item(column)
 

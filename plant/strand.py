@@ -35,7 +35,7 @@ class Strand(Settings):
     burn_rise_c: float = Field(default=200, gt=0)
     """The burn-rise point is where the exhaust passes this temperature on its way to the peak."""
     simulated: bool = False
-    signals: dict[str, SignalSettings] = {}
+    signals: dict[str, SignalSettings] = Field(default={})
     controls: Controls = Controls()
     lab: LabSettings = LabSettings()
     files: FileSettings = FileSettings()

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, CommentedMap
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
 from sinterwise.errors import InputError, did_you_mean
@@ -62,7 +63,7 @@ def describe(error: ErrorDetails) -> str:
         hint = did_you_mean(str(error["loc"][-1]), _setting_names())
         return f'there is no setting "{setting}"' + (f"\n  help: {hint}" if hint else "")
     if setting == "format":
-        return f"this sinterwise reads format 1, not {error['input']!r}; a later one needs an upgrade"
+        return f"this sinterwise reads format 1, not {error['input']!r}; upgrade for a later one"
     message = error["msg"].removeprefix("Value error, ")
     if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
         message += f', not "{error["input"]}"'

@@ -2,17 +2,22 @@
 //
 // Ages come from the server and are counted on from there: this computer's clock may be wrong.
 
-const LOST_AFTER_S = 8;
+const LOST_AFTER_MS = 8000;
 
 const banner = document.querySelector("#banner");
 const age = document.querySelector("#age");
 
 let status = {};
 let heardMs = performance.now();
+let askedMs = null;
 let failing = false;
 
+export function asking() {
+  askedMs ??= performance.now();
+}
+
 export function heard(newStatus) {
-  [status, heardMs, failing] = [newStatus, performance.now(), false];
+  [status, heardMs, askedMs, failing] = [newStatus, performance.now(), null, false];
   show();
 }
 
@@ -25,8 +30,7 @@ function show() {
   const silentS = (performance.now() - heardMs) / 1000;
   const ageS = status.age_s == null ? null : status.age_s + silentS;
   age.textContent = ageS === null ? "" : `received ${words(ageS)} ago`;
-  // A hidden tab does not ask, so its silence says nothing of the server.
-  const lost = failing || (silentS > LOST_AFTER_S && !document.hidden);
+  const lost = failing || (askedMs !== null && performance.now() - askedMs > LOST_AFTER_MS);
   let warning = status.trouble ?? "";
   if (lost) {
     warning = "NO CONNECTION to the server. Nothing here is live. Trying again…";

@@ -2,7 +2,7 @@
 
 import { ask } from "./ask.js";
 import { draw, erase } from "./chart.js";
-import { failed, heard } from "./freshness.js";
+import { asking, failed, heard } from "./freshness.js";
 
 const EVERY_MS = 2000;
 
@@ -16,6 +16,7 @@ const loaded = new Promise((ready) => {
 
 async function refresh() {
   const have = Object.values(digests).join(",");
+  asking();
   const response = await ask("/live", { view: document.body.dataset.view, have });
   const { status, panels, release } = await response.json();
   if (release !== document.body.dataset.release) return location.reload();
