@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,7 @@ def command(
     refuse_to_overwrite(out, folder, [*history, *(lab or ())])
     decider = folder.decider()
     rows, results = read_inputs(folder.strand, history, lab)
+    gc.freeze()  # Or a twentieth of the time goes to walking the loaded libraries.
     with replacing(out) as file, progress_bars() as progress:
         write_decisions(file, replay(rows, results, decider, progress=progress), decider)
     say(f"Wrote {len(rows):,} decisions to {out}.")

@@ -121,8 +121,9 @@ def _last(target: Target) -> tuple[float, int | None]:
 
 
 def _drivers(causes: Sequence[str], effects: Sequence[float]) -> tuple[Driver, ...]:
-    largest = sorted(zip(map(abs, effects), causes, effects, strict=True), reverse=True)[:DRIVERS]
-    return tuple([Driver(cause, effect) for _, cause, effect in largest if effect])
+    sizes = [*map(abs, effects)]
+    largest = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)[:DRIVERS]
+    return tuple([Driver(causes[i], effects[i]) for i in largest if sizes[i]])
 
 
 def _warnings(name: str, fired: tuple[Fired, ...]) -> tuple[Fired, ...]:

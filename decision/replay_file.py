@@ -1,6 +1,6 @@
 """Decisions as a CSV file: one row a period, and an empty cell for what was not answered."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import islice
 from typing import BinaryIO
@@ -12,7 +12,7 @@ from sinterwise.decision.answer import KNOWN_STATES, Decision, Forecast, Quality
 from sinterwise.decision.step import Decider
 from sinterwise.times import iso
 
-BATCH_ROWS = 2000
+BATCH_ROWS = 250
 
 _HORIZONS_S = (300, 600, 900, 1800)
 _TARGETS = ("tfe", "basicity", "drum_index")
@@ -24,7 +24,7 @@ _VERBS = {1: "raise", -1: "lower", 0: "diagnosis"}
 _QUALITY = ("", "_lower", "_upper")
 
 
-def write_decisions(file: BinaryIO, decisions: Iterable[Decision], decider: Decider) -> None:
+def write_decisions(file: BinaryIO, decisions: Iterator[Decision], decider: Decider) -> None:
     """The usual horizons and targets always have their columns, trained or not."""
     forecaster, quality = decider.models.forecaster, decider.models.quality
     horizons_s = sorted({*_HORIZONS_S, *(forecaster.horizons_s if forecaster else ())})
@@ -49,9 +49,9 @@ def write_decisions(file: BinaryIO, decisions: Iterable[Decision], decider: Deci
     file.write((",".join(map(_as_text, header)) + "\n").encode())
     # Arrow prints numbers several times as fast as Python does, and as exactly.
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-    rows = map(cells, decisions)
-    while batch := list(islice(rows, BATCH_ROWS)):
-        columns = [pa.array(column, from_pandas=True) for column in zip(*batch, strict=True)]
+    while batch := list(islice(decisions, BATCH_ROWS)):
+        rows = map(cells, batch)
+        columns = [pa.array(column, from_pandas=True) for column in zip(*rows, strict=True)]
         pyarrow.csv.write_csv(pa.table(columns, header), file, options)
 
 

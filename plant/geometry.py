@@ -60,8 +60,10 @@ class Geometry:
     def to_box(self, metres: float) -> float:
         """NaN stays NaN, and a place off the strand goes on at the end box's length."""
         index = bisect_right(self.edges_m, metres, 1, len(self.lengths_m)) - 1
+        box = index + 0.5 + (metres - self.edges_m[index]) / self.lengths_m[index]
         # Rounded, so that a place on a threshold stays on it through the change of unit.
-        return round(index + 0.5 + (metres - self.edges_m[index]) / self.lengths_m[index], 9)
+        # `round(box, 9)` goes through decimal text, and takes five times as long.
+        return (box * 1e9 + 0.5) // 1 / 1e9
 
     def to_metres(self, box: float) -> float:
         index = bisect_right(range(self.count), box - 0.5, 1) - 1

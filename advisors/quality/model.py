@@ -1,11 +1,10 @@
 """The quality advisors of a strand, as they are stored."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
 
 from sinterwise.advisors.quality.level import LAB_INPUTS, Habits, Ledger
 from sinterwise.advisors.quality.stack import Stacks
@@ -24,10 +23,16 @@ class Widths(NamedTuple):
 
     def half_width(self, inputs_known: float, age_ms: float) -> float:
         """The stack's gain over the level counts only for the share of its inputs that it has."""
-        variance = self.level**2
-        if self.ages_ms and age_ms > self.ages_ms[0]:
-            variance = np.interp(age_ms, self.ages_ms, self.by_age) ** 2
-        return math.sqrt(variance - inputs_known * (self.level**2 - self.stack**2))
+        stack, level, ages_ms, by_age = self
+        # `np.interp` would take as long as the stack itself.
+        if (later := bisect_left(ages_ms, age_ms)) == 0:
+            aged = level
+        elif later == len(ages_ms):
+            aged = by_age[-1]
+        else:
+            share = (ages_ms[later] - age_ms) / (ages_ms[later] - ages_ms[later - 1])
+            aged = by_age[later] - share * (by_age[later] - by_age[later - 1])
+        return math.sqrt(aged**2 - inputs_known * (level**2 - stack**2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from sinterwise.advisors.quality.model import Advisor, QualityModel
 from sinterwise.advisors.quality.panel import Guess, Panel
 from sinterwise.advisors.quality.windows import Input, Windows
 from sinterwise.arrays import Floats, Ints
+from sinterwise.kernels import kernel
 from sinterwise.plant.lab import LabResult
 
 Name = TypeVar("Name")
@@ -130,11 +131,8 @@ class Tracker:
         if memory is self._blank and time_ms >= self._trained_ms:
             # Every standalone call starts here, so the results of training are entered only once.
             memory = self._trained = self._trained or self._release(memory, time_ms)
-        start = memory.time_ms.searchsorted(end_ms - self._windows.reach_ms, "right")
-        memory = memory._replace(
-            time_ms=np.concatenate((memory.time_ms[start:], np.array([end_ms]))),
-            values=np.concatenate((memory.values[start:], values[None])),
-        )
+        rows = _appended(memory.time_ms, memory.values, end_ms, values, self._windows.reach_ms)
+        memory = QualityMemory(memory.model_key, memory.signals, *rows, *memory[4:])
         taken_ms = memory.snapshot_ms.item(-1) if len(memory.snapshot_ms) else -NEVER_DUE
         if time_ms == end_ms and taken_ms // SNAPSHOT_MS < end_ms // SNAPSHOT_MS:
             memory = self._snapshot(memory)
@@ -186,6 +184,25 @@ class Tracker:
                 waiting=target.waiting.part(slice(count, None)),
             )
         return memory._replace(targets=tuple(targets), due_ms=_due_ms(targets))
+
+
+@kernel
+def _appended(
+    time_ms: Ints, rows: Floats, end_ms: int, row: Floats, reach_ms: int
+) -> tuple[Ints, Floats]:
+    """Copies with one more row, and without those that are out of its reach."""
+    start = 0
+    while start < len(time_ms) and time_ms[start] <= end_ms - reach_ms:
+        start += 1
+    kept = len(time_ms) - start
+    new_ms, new_rows = np.full(kept + 1, end_ms), np.empty((kept + 1, len(row)))
+    for i in range(kept):
+        new_ms[i] = time_ms[start + i]
+        for j in range(len(row)):
+            new_rows[i, j] = rows[start + i, j]
+    for j in range(len(row)):
+        new_rows[kept, j] = row[j]
+    return new_ms, new_rows
 
 
 def _new_target(advisor: Advisor) -> Target:

@@ -11,12 +11,16 @@ def divide(dividend: float, divisor: float) -> float:
     return dividend / divisor if divisor else math.nan
 
 
-def least(*numbers: float) -> float:
-    return math.nan if any(map(math.isnan, numbers)) else min(numbers)
+def least(found: float, *others: float) -> float:
+    for other in others:
+        found = found if found <= other else other if other < found else math.nan
+    return found
 
 
-def greatest(*numbers: float) -> float:
-    return math.nan if any(map(math.isnan, numbers)) else max(numbers)
+def greatest(found: float, *others: float) -> float:
+    for other in others:
+        found = found if found >= other else other if other > found else math.nan
+    return found
 
 
 OPERATIONS: dict[Operator, Callable[..., float]] = {

@@ -37,7 +37,7 @@ _RELATIONS = {
     "==": ("{} == {}", "abs({} - {}) > 0"),
     "!=": ("abs({} - {}) > 0", "{} == {}"),
 }
-_INFIX = {"+": "({} + {})", "-": "({} - {})", "*": "({} * {})"}
+_INFIX = ("+", "-", "*")
 _serial_numbers = count()
 
 
@@ -49,6 +49,7 @@ class Function:
         self._lines = [f"def generated({', '.join(('values', *parameters))}):"]
         self._objects: dict[str, object] = {"nan": math.nan}
         self._locals: dict[str, str] = {}
+        self._worked_out: dict[Arithmetic, str] = {}
 
     def add(self, line: str) -> None:
         self._lines.append(f"    {line}")
@@ -74,10 +75,14 @@ class Function:
             case Reading(name):
                 return self._read(name)
             case Arithmetic(operator, parts):
-                arguments = [self.number(part) for part in parts]
-                if operator in _INFIX:
-                    return _INFIX[operator].format(*arguments)
-                return f"{self.refer(OPERATIONS[operator])}({', '.join(arguments)})"
+                if number not in self._worked_out:
+                    arguments = [self.number(part) for part in parts]
+                    self._worked_out[number] = self.assign(
+                        f" {operator} ".join(arguments)
+                        if operator in _INFIX
+                        else f"{self.refer(OPERATIONS[operator])}({', '.join(arguments)})"
+                    )
+                return self._worked_out[number]
 
     def condition(self, condition: Condition) -> str:
         """Code that gives True, False, or None for unknown."""
