@@ -30,6 +30,7 @@ def check(directory: options.Folder, seconds: Seconds = SECONDS) -> None:
     from sinterwise.rules.engine.analysis import checking
 
     rules = _load(open_folder(directory), "draft")
+    _warn_of_unheard(rules)
     if summary := _report(checking.check(rules, seconds=seconds)):
         say(f"The check failed: {summary}.")
         raise typer.Exit(1)
@@ -132,6 +133,7 @@ def apply(
     from sinterwise.decision.rule_release import apply_draft
 
     folder = StrandFolder.open(directory)
+    _warn_of_unheard(_load(folder, "draft"))
     version, problems = apply_draft(folder, note, seconds=seconds)
     if summary := _report(problems):
         say(f"The draft was not applied: {summary}. The live rules are as they were.")
@@ -195,6 +197,14 @@ def _report(problems: Iterable["Problem"]) -> str:
         if problem.blocks:
             counts["fault" if problem.severity == "error" else "undecided question"] += 1
     return " and ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in counts.items())
+
+
+def _warn_of_unheard(rules: "RuleBase") -> None:
+    """`alarm_wet`, or `alert_wet` in another file, passes every proof and reaches no operator."""
+    from sinterwise.decision.advice import ALERT, DIAGNOSIS
+    from sinterwise.rules.engine.analysis.naming import unheard_facts
+
+    _report(unheard_facts(rules, "advice", (ALERT, DIAGNOSIS)))
 
 
 def _show_impact(

@@ -4,6 +4,7 @@ It is built from the parser's events, so nothing is ever constructed from a tag,
 stays the text that was typed: `no` is not false, nor `020` sixteen.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -73,13 +74,27 @@ def _node(
     if depth == MOST_DEPTH:
         message = f"lists are nested more than {MOST_DEPTH} deep"
         raise RuleErrors([Problem(place, message, help="check the brackets and the indentation")])
-    nodes = []
+    nodes: list[Node] = []
     while not isinstance(child := next(stream), events.CollectionEndEvent):
+        if nodes and isinstance(nodes[-1], Text) and nodes[-1].value.lower() == "because":
+            _refuse_cut_text(child, file, lines)
         nodes.append(_node(child, stream, file, lines, depth + 1))
     if isinstance(event, events.SequenceStartEvent):
         return Items(tuple(nodes), place)
     keys = [as_text(key, "a name") for key in nodes[::2]]
     return Pairs(tuple(zip(keys, nodes[1::2], strict=True)), place)
+
+
+def _refuse_cut_text(event: events.Event, file: str, lines: list[str]) -> None:
+    """Of `Check mixer #2`, YAML would keep `Check mixer` and take the rest for a comment."""
+    if isinstance(event, events.ScalarEvent) and not event.style:
+        line, end = lines[event.end_mark.line], event.end_mark.column
+        if cut := re.compile(r"(?<!\.) +(#(?: ?\d|\w).*)").match(line, end):
+            raise Text(line, Place(file, event.end_mark.line + 1)).error(
+                "the text would end at the #, which starts a comment",
+                'put the whole text in straight double quotes, as in because: "Check fan #2."',
+                cut.span(1),
+            )
 
 
 def _unquoted(value: str) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from sinterwise.errors import InputError
 
 EXCERPT_CHARS = 100
+FEWEST_GATHERED = 3
 
 
 class Place(NamedTuple):
@@ -43,7 +44,21 @@ class RuleErrors(InputError):  # noqa: N818  (it holds many)
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.place))
-        super().__init__("\n\n".join(map(str, self.problems)))
+        super().__init__("\n\n".join(map(str, _gathered(self.problems))))
+
+
+def _gathered(problems: Iterable[Problem]) -> Iterator[Problem]:
+    """One slip in a threshold is an error wherever it is used, and is told once."""
+    alike: dict[tuple[str, str | None], list[Problem]] = {}
+    for problem in problems:
+        alike.setdefault((problem.message, problem.help), []).append(problem)
+    for first, *rest in alike.values():
+        if len(rest) < FEWEST_GATHERED:
+            yield from (first, *rest)
+        else:
+            places = list(dict.fromkeys(str(problem.place) for problem in rest))
+            shown = ", ".join(places[:3] + ["..."] * (len(places) > 3))
+            yield replace(first, details=(*first.details, f"and {len(rest)} times more: {shown}"))
 
 
 class Text(NamedTuple):

@@ -237,9 +237,13 @@ class Resolver:
             raise self.error(tree, f"{name} cannot be read here", scope.barred[name])
         if name in scope.thresholds:
             raise self.error(tree, f"{name} is a threshold", "a threshold is never missing")
-        help = did_you_mean(name, [*scope.variables, *scope.thresholds]) or (
-            "add it to thresholds.yaml, or to the signals in strand.yaml, or derive it with a rule"
+        help = (
+            "a signal goes by its name in strand.yaml, not by its tag; a new name belongs there, "
+            "in thresholds.yaml, or in a rule's conclusion"
         )
+        # The nearest name may be far off: for the tag STRAND_SPEED it is stopped_speed.
+        if near := did_you_mean(name, [*scope.variables, *scope.thresholds]):
+            help = f"{near}\n  help: {help}"
         raise self.error(tree, f'"{self.typed(tree)}" is not a name that this file knows', help)
 
 

@@ -140,3 +140,19 @@ def test_diff_counts_the_minutes_that_would_have_changed(strand):
     assert re.search(r"verdict +0 ", out)
     same = sinterwise("rules", "diff", strand, "--from", live(strand).version, "--to", "live")
     assert "They conclude the same" in same.out
+
+
+@pytest.mark.parametrize(
+    ("file", "fact", "warned"),
+    [
+        ("advice", "alert_fast", False),
+        ("advice", "alarm_fast", True),
+        ("signals", "alert_fast", True),
+    ],
+)
+@pytest.mark.parametrize("command", ["check", "apply"])
+def test_a_conclusion_that_reaches_no_operator_is_pointed_out(strand, command, file, fact, warned):
+    rule = f"rules:\n- {{id: fast, when: speed > 3, then: {fact}, because: Too fast.}}"
+    edit(strand, f"{file}.yaml", "rules: []" if file == "signals" else "rules:", rule)
+    out = sinterwise("rules", command, strand).out
+    assert (f'warning: rule "fast" concludes "{fact}", which nothing reads' in out) == warned

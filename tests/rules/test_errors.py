@@ -15,8 +15,35 @@ def test_an_error_has_its_place_the_text_and_a_line_of_help():
         'rules/state.yaml:3: "lwo" is not a name that this file knows\n'
         "  temp < lwo + 1\n"
         "         ^^^\n"
-        '  help: did you mean "low"?'
+        '  help: did you mean "low"?\n'
+        "  help: a signal goes by its name in strand.yaml, not by its tag; a new name belongs "
+        "there, in thresholds.yaml, or in a rule's conclusion"
     )
+
+
+def test_one_slip_is_told_once():
+    uses = rules(*(f"r{n} | temp > high + {n} | pour" for n in range(5)))
+    said = errors(thresholds="low: 80\nhihg: 95", advice=uses)
+    assert said.count('"high" is not a name') == 1
+    assert "and 6 times more: rules/advice.yaml:7, " in said
+
+
+@pytest.mark.parametrize(
+    ("typed", "because"),
+    [
+        ("Check kettle #2 for scale.", None),
+        ("Check kettle # 2", None),
+        ('"Check kettle #2." #3 is new', "Check kettle #2."),
+        ("Check the 2# kettle  # since May", "Check the 2# kettle"),
+        ("Check it. #since May", "Check it."),
+    ],
+)
+def test_a_reason_is_never_cut_short_at_a_number_sign(typed, because):
+    advice = rules("r | lid_open | pour").replace("Because.", typed)
+    if because:
+        assert kettle(advice=advice)["advice"].rules[0].because == because
+    else:
+        assert "advice.yaml:5: the text would end at the #" in errors(advice=advice)
 
 
 def test_every_error_is_reported_at_once():

@@ -1,12 +1,14 @@
 """Slips that names alone give away: thresholds in the wrong order, and misspelt outputs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from itertools import pairwise
 
 from sinterwise.rules.engine.expressions import And, Comparison, Constant, names_in, walk
 from sinterwise.rules.engine.loading import RuleBase
-from sinterwise.rules.engine.problems import Problem
+from sinterwise.rules.engine.model import FileModel
+from sinterwise.rules.engine.problems import Problem, listed
 from sinterwise.rules.engine.variables import show
 
 _ENDINGS = (("_low", "_high"), ("_low", "_hot"), ("_min", "_max"))
@@ -58,6 +60,23 @@ def _ends_of_range(node: And) -> Iterator[tuple[str, str]]:
 
 def misspelt_outputs(rules: RuleBase) -> Iterator[Problem]:
     """A slip in a conclusion would otherwise derive a new fact, to no effect."""
+    for model, fact, meant in _unread(rules):
+        if meant:
+            help = f'did you mean "{meant}"? If not, give it a name less like that'
+            yield _nothing_reads(model, fact, help)
+
+
+def unheard_facts(rules: RuleBase, file: str, prefixes: tuple[str, ...]) -> Iterator[Problem]:
+    """Warnings of facts that have no effect. The caller reads those of `file` with a prefix."""
+    starts = listed(prefixes, "or")
+    help = f"to tell the operator, conclude a name that starts with {starts} in {file}.yaml"
+    for model, fact, meant in _unread(rules):
+        if not meant and not (model.spec.name == file and fact.startswith(prefixes)):
+            yield replace(_nothing_reads(model, fact, help), severity="warning")
+
+
+def _unread(rules: RuleBase) -> Iterator[tuple[FileModel, str, str | None]]:
+    """Each derived fact that no rule reads, and the output that it may be a slip for."""
     models = [file.model for file in rules.files.values()]
     read = names_in(
         *(part for model in models for rule in model.rules for part in rule.expressions),
@@ -66,11 +85,10 @@ def misspelt_outputs(rules: RuleBase) -> Iterator[Problem]:
     for model in models:
         outputs = [output.name for output in model.spec.outputs]
         for fact in sorted(model.derived - read):
-            if meant := get_close_matches(fact, outputs, 1, _MISSPELT_FROM):
-                rule = model.concluding[fact][0]
-                yield Problem(
-                    rule.place,
-                    f'rule "{rule.id}" concludes "{fact}", which nothing reads',
-                    (rule.then,),
-                    f'did you mean "{meant[0]}"? If not, give it a name less like that',
-                )
+            yield model, fact, next(iter(get_close_matches(fact, outputs, 1, _MISSPELT_FROM)), None)
+
+
+def _nothing_reads(model: FileModel, fact: str, help: str) -> Problem:
+    rule = model.concluding[fact][0]
+    message = f'rule "{rule.id}" concludes "{fact}", which nothing reads'
+    return Problem(rule.place, message, (rule.then,), help)
