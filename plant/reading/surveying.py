@@ -19,7 +19,7 @@ from sinterwise.plant.reading.report import Report, nothing_found, quoted
 from sinterwise.plant.reading.tables import read_tables
 from sinterwise.plant.reading.tag_map import in_patterns, own_names, standard_signals
 from sinterwise.plant.reading.units import conversion
-from sinterwise.plant.reading.vocabulary import is_row_number, lab_name
+from sinterwise.plant.reading.vocabulary import is_row_number, lab_name, of_raw_material
 from sinterwise.plant.signals import Signal, SignalSettings, tag_key
 from sinterwise.plant.strand import Strand
 from sinterwise.progress import Progress, silent
@@ -76,6 +76,8 @@ def survey(
     A signal of the plant's own gets no name that is `taken`.
     """
     apart = [sheet for sheet in lab if not any(Path(sheet) == Path(s) for s in sources)]
+    if len(sources) > 1:  # `--from *.csv` takes the lab sheet too.
+        apart = [sheet for sheet in lab if sheet in apart or not _holds_process(sheet, strand)]
     strand = _with_targets(strand, apart)
     seen, lab_by_row = _look(sources, strand, progress)
     tags = [each.tag for each in seen]
@@ -116,6 +118,14 @@ def _with_targets(strand: Strand, lab: Sequence[str]) -> Strand:
     return strand.changed(
         lab=strand.lab.model_copy(update={"targets": strand.lab.targets | targets})
     )
+
+
+def _holds_process(sheet: str, strand: Strand) -> bool:
+    """Whether a file with lab results names a standard signal or a raw material too."""
+    tags: set[Tag] = set()
+    for table in read_tables([sheet], strand, Report()):
+        tags.update(tag for block in table.blocks(lambda _: True) for tag in block.tags)
+    return any(of_raw_material(t.name) for t in tags) or bool(standard_signals([*tags], strand))
 
 
 def _look(sources: Sequence[str], strand: Strand, progress: Progress) -> tuple[list[_Seen], bool]:

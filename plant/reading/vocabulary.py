@@ -105,11 +105,15 @@ def is_row_number(name: str) -> bool:
     )
 
 
+def of_raw_material(name: str) -> bool:
+    return bool(re.search(_NOT_SINTER, spaced(split_unit(name)[0]).replace("烧结矿", "")))
+
+
 def lab_name(name: str) -> str | None:
     """The target's name, if this is an analysis of the sinter and not of a raw material."""
-    text = spaced(split_unit(name)[0])
-    if re.search(_NOT_SINTER, text.replace("烧结矿", "")):
+    if of_raw_material(name):
         return None
+    text = spaced(split_unit(name)[0])
     # CaO/SiO2 holds the words of two analyses, and "FeO" those of iron, so the order matters.
     for target in ("basicity", "feo", "tfe", "drum_index"):
         if re.search(_TARGETS[target], text):

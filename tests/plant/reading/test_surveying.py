@@ -139,3 +139,18 @@ def test_lab_columns_in_a_history_become_targets_and_never_signals():
 def test_a_column_that_the_lab_file_has_too_is_no_signal():
     strand, _ = survey([export(["speed", "index A"])], STRAND, lab=[export(["Index A"], "lab.csv")])
     assert (list(strand.signals), list(strand.lab.targets)) == (["speed"], ["index_a"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "signals", "targets"),
+    [
+        (["index A", "index B"], [], ["index_a", "index_b"]),
+        (["TFe", "S"], [], ["tfe", "s"]),
+        (["TFe", "Ore Fe"], ["ore_fe"], ["tfe"]),
+        (["TFe", "Bed height"], ["bed_depth"], ["tfe"]),
+    ],
+)
+def test_a_lab_sheet_that_a_shell_pattern_puts_among_the_history(columns, signals, targets):
+    sheet = export(columns, "lab.csv")
+    strand, _ = survey([export(["speed"]), sheet], STRAND, lab=[sheet])
+    assert (list(strand.signals), list(strand.lab.targets)) == (["speed", *signals], targets)
