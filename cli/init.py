@@ -74,7 +74,8 @@ def command(
         say(f"Time in each state over {len(rows):,} periods: {', '.join(parts)}")
     elif rows is not None:
         say("The history shows no burn-through point, so the state will be unknown.")
-    say(f"\nNext: look over {folder / SETTINGS}, then run `sinterwise train {folder} HISTORY`.")
+    inputs = f"{folder} HISTORY{' --lab LAB' if lab else ''}"
+    say(f"\nNext: look over {folder / SETTINGS}, then run `sinterwise backtest {inputs}`.")
 
 
 def _names_in_rules(strand: "Strand") -> set[str]:
@@ -96,7 +97,8 @@ def _show_strand(folder: Path, strand: "Strand", *, assumed: bool) -> None:
     say(f"Boxes: {geometry.count} over {geometry.length_m:.4g} m{whose}")
     offset = f", ending {strand.period_offset_s} s past the whole period in UTC"
     say(f"Period: {strand.period_s} s{offset if strand.period_offset_s else ''}")
-    say(f"Time zone: {strand.time_zone}")
+    whose = "" if "time_zone" in strand.model_fields_set else "; the plant's goes in time_zone"
+    say(f"Time zone: {strand.time_zone}{whose}")
     if strand.signals:
         say()
         settings = (

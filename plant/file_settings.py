@@ -55,6 +55,11 @@ class FileForm(Settings):
                 raise ValueError(f'"{start}" is no time; write one as 2024-03-09T08:00') from None
         return start
 
+    @field_validator("stamped_at", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
+
     @field_validator("quality", mode="before")
     @classmethod
     def _quality_is_known(cls, quality: object) -> object:

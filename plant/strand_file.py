@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from sinterwise.errors import InputError, did_you_mean
@@ -20,18 +21,26 @@ _COMMENTS = {
     "time_zone": "of time stamps that carry no offset",
     "period_s": "one decision is remembered for each period",
 }
+_CONTROLS = """\
+controls:  # the limits of advised moves. Put in your own, and remove the first # of the line
+#  speed: {min: 1.6, max: 2.4, largest_step: 0.08}  # m/min
+#  damper: {min: 40, max: 95}  # %
+#  bed_depth: {advise: false}
+"""
 
 
 def read_strand(path: Path) -> Strand:
     try:
-        document = YAML().load(read_text(path))
+        # Text pasted from a word processor has spaces that only look like spaces.
+        document = YAML().load(read_text(path).replace("\N{NO-BREAK SPACE}", " "))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}:{mark.line + 1}" if mark else str(path)
-        raise InputError(
-            f"{where}: {getattr(error, 'problem', error)}\n"
-            "  help: indent with spaces, and quote text that holds #, : or {"
-        ) from None
+        problem = str(getattr(error, "problem", error))
+        help = "indent with spaces, and quote text that holds #, : or {"
+        if isinstance(error, DuplicateKeyError):
+            problem, help = problem.partition(" with value")[0], "join the two entries into one"
+        raise InputError(f"{where}: {problem}\n  help: {help}") from None
     except RecursionError:
         raise InputError(f"{path}: the settings are nested too deeply") from None
     if not isinstance(document, dict):
@@ -53,7 +62,7 @@ def strand_text(strand: Strand) -> str:
     yaml.default_flow_style, yaml.width = None, 200
     document.fa.set_block_style()
     yaml.dump(document, text)
-    return text.getvalue()
+    return text.getvalue() + ("" if "controls" in changed else _CONTROLS)
 
 
 def describe(error: ErrorDetails) -> str:
@@ -63,7 +72,8 @@ def describe(error: ErrorDetails) -> str:
         hint = did_you_mean(str(error["loc"][-1]), _setting_names())
         return f'there is no setting "{setting}"' + (f"\n  help: {hint}" if hint else "")
     if setting == "format":
-        return f"this sinterwise reads format 1, not {error['input']!r}; upgrade for a later one"
+        help = "write 1 without quotes" if error["input"] == "1" else "upgrade for a later one"
+        return f"this sinterwise reads format 1, not {error['input']!r}; {help}"
     message = error["msg"].removeprefix("Value error, ")
     if error["type"] != "value_error" and isinstance(error["input"], str | int | float):
         message += f', not "{error["input"]}"'

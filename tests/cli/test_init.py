@@ -83,3 +83,15 @@ def test_a_strand_is_never_overwritten():
 def test_a_refusal_names_the_cause_and_leaves_nothing(options, cause):
     assert cause in sinterwise("init", "no2", *options, code=1).err
     assert not Path("no2").exists()
+
+
+def test_the_example_of_controls_holds_once_it_is_uncommented():
+    sinterwise("init", "s")
+    settings = Path("s/strand.yaml")
+    written = settings.read_text("utf-8")
+    assert StrandFolder.open(Path("s")).strand.controls.speed.max is None
+    settings.write_text(written.replace("\n#", "\n"), "utf-8")
+    controls = StrandFolder.open(Path("s")).strand.controls
+    assert (controls.speed.max, controls.damper.min, controls.bed_depth.advise) == (2.4, 40, False)
+    settings.write_text(written + "controls:\n  speed: {max: 3}\n", "utf-8")
+    assert 'key "controls"\n  help: join' in sinterwise("rules", "versions", "s", code=1).err

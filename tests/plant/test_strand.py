@@ -52,6 +52,10 @@ def test_a_file_saved_by_notepad_reads_the_same(tmp_path, encoding):
     assert read(tmp_path, typed, encoding).model_dump() == read(tmp_path, MAPPED).model_dump()
 
 
+def test_pasted_spaces_and_capitals(tmp_path):
+    assert read(tmp_path, "files:\n\xa0\xa0stamped_at:\xa0Start").files.stamped_at == "start"
+
+
 def test_written_settings_read_back(tmp_path):
     strand = read(tmp_path, MAPPED)
     assert read(tmp_path, strand_text(strand)).model_dump() == strand.model_dump()
@@ -74,6 +78,7 @@ def test_written_settings_read_back(tmp_path):
         ("name: a\nname: b", ':2: found duplicate key "name"'),
         ("signals:\n\tspeed:", ":2: "),
         ("format: 2", "upgrade"),
+        ("format: '1'", "write 1 without quotes"),
         ("", "expected settings"),
         ("[" * 5000, "nested too deeply"),
     ],
