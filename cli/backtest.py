@@ -1,9 +1,14 @@
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sinterwise.cli import options
+from sinterwise.cli.console import note, open_folder, progress_bars, say, table
+
+if TYPE_CHECKING:
+    from sinterwise.decision.backtest.tables import TextTable
 
 
 def command(
@@ -28,13 +33,12 @@ def command(
     """
     import json
 
-    from sinterwise.cli.console import note, open_folder, progress_bars, say, table
     from sinterwise.cli.inputs import read_inputs, refuse_to_overwrite
-    from sinterwise.decision.backtest.quality_tables import quality_tables
-    from sinterwise.decision.backtest.running import backtest
+    from sinterwise.decision.backtest.quality_tables import target_tables
+    from sinterwise.decision.backtest.running import backtest, summary_tables
     from sinterwise.decision.backtest.tables import forecast_tables
     from sinterwise.files import replacing
-    from sinterwise.plant.reading import shown
+    from sinterwise.plant.reading import Report, shown
     from sinterwise.web.report import render_report
 
     folder = open_folder(directory)
@@ -43,25 +47,35 @@ def command(
     rules = folder.load_rules()
     # Opened first, so that a path that cannot be written fails before the work and not after it.
     with replacing(out) as file:
-        rows, results = read_inputs(strand, history, lab)
+        reading = Report()
+        rows, results = read_inputs(strand, history, lab, reading)
         with progress_bars() as progress:
             found = backtest(
                 rows, results, strand, rules, recipe=recipe, seed=seed, progress=progress
             )
-        shown_sources = [*map(shown, sources)]
+        shown_sources, notes = [*map(shown, sources)], [*found.notes, *reading.summary()]
         report = render_report(
-            strand, found.forecasts, found.quality, sources=shown_sources, notes=found.notes
+            strand, found.forecasts, found.quality, sources=shown_sources, notes=notes
         )
         file.write(report.encode())
 
     if as_json:
         say(json.dumps(found.as_json() | {"simulated": strand.simulated}, indent=2))
     else:
-        tables = forecast_tables(found.forecasts) if found.forecasts else []
-        tables += quality_tables(found.quality) if found.quality else []
-        for title, headers, cells in tables:
-            table(headers, cells, title=title) if cells else say(f"{title}.")
-            say()
-        for line in ("These figures are of a simulated strand.",) * strand.simulated + found.notes:
-            say(line)
+        details = forecast_tables(found.forecasts) if found.forecasts else []
+        for target in found.quality.targets if found.quality else ():
+            details += target_tables(target)
+        # The summary comes last, where a terminal leaves it in view.
+        _show(details)
+        for line in found.notes:
+            say(f"{line}\n")
+        _show(summary_tables(found.forecasts, found.quality))
+        if strand.simulated:
+            say("These figures are of a simulated strand.")
     note(f"Wrote the report to {out}.")
+
+
+def _show(tables: Iterable["TextTable"]) -> None:
+    for title, headers, cells in tables:
+        table(headers, cells, title=title) if cells else say(f"{title}.")
+        say()

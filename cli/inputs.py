@@ -14,9 +14,9 @@ from sinterwise.plant.strand import Strand
 
 
 def read_inputs(
-    strand: Strand, history: Sequence[str], lab: Sequence[str] | None = None
+    strand: Strand, history: Sequence[str], lab: Sequence[str] | None, report: Report | None = None
 ) -> tuple[History, list[LabResult]]:
-    report = Report()
+    report = report or Report()
     results = read_results(strand, lab or (), history, report=report)
     with progress_bars() as progress:
         rows = read_rows(strand, history, progress, report=report)

@@ -9,6 +9,7 @@ from sinterwise.arrays import Ints
 from sinterwise.decision.backtest import quality_tables, tables
 from sinterwise.decision.backtest.quality import QualityBacktest
 from sinterwise.decision.backtest.results import ForecastBacktest, HorizonResult
+from sinterwise.decision.backtest.running import summary_tables
 from sinterwise.decision.backtest.tables import UNITS, TextTable
 from sinterwise.plant.strand import Strand
 from sinterwise.web.charts import backtest as charts
@@ -38,13 +39,11 @@ def render_report(
     sources: Sequence[str] = (),
     notes: Sequence[str] = (),
 ) -> str:
-    summary: list[TextTable] = []
+    summary = summary_tables(forecasts, quality)
     sections: list[Section] = []
     if forecasts:
-        summary += [tables.summary_table(forecasts), tables.states_table(forecasts)]
         sections += _forecast_sections(forecasts, strand.zone)
     if quality:
-        summary.append(quality_tables.summary_table(quality))
         sections += _quality_sections(quality, strand.zone)
     scored = forecasts or quality
     return render(

@@ -108,7 +108,8 @@ def backtest_quality(
     for fold, (start_ms, stop_ms) in enumerate(pairwise(_cuts(list(scored.values())))):
         progress("Backtesting quality", fold / FOLDS)
         past = table.part(slice(int(np.searchsorted(table.time_ms, start_ms))))
-        trained, notes = train_advisors(past, lab, strand, recipe=recipe, seed=seed)
+        known = [result for result in lab if result.released_ms < start_ms]
+        trained, notes = train_advisors(past, known, strand, recipe=recipe, seed=seed)
         for each in trained:
             name = each.advisor.name
             pairs, latest[name] = scored[name], each

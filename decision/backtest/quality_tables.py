@@ -17,12 +17,6 @@ LABELS = {
 }
 
 
-def quality_tables(result: QualityBacktest) -> list[TextTable]:
-    """The tables of each target, with the summary last."""
-    detail = [table for target in result.targets for table in target_tables(target)]
-    return [*detail, summary_table(result)]
-
-
 def summary_table(result: QualityBacktest) -> TextTable:
     headers = ("target", "RMSE", "naive", "skill", "coverage", "from lab level", "samples")
     rows: list[tuple[str, ...]] = []

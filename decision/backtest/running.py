@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sinterwise.decision.backtest import quality_tables, tables
 from sinterwise.decision.backtest.forecast import backtest_forecasts
 from sinterwise.decision.backtest.past import measure_past
 from sinterwise.decision.backtest.quality import QualityBacktest, backtest_quality
@@ -56,6 +57,13 @@ def backtest(
     if forecasts is None and quality is None:
         raise InputError("\n  ".join(["there is nothing to backtest", *notes]))
     return Backtest(forecasts, quality, tuple(notes))
+
+
+def summary_tables(
+    forecasts: ForecastBacktest | None, quality: QualityBacktest | None
+) -> list[tables.TextTable]:
+    found = [tables.summary_table(forecasts), tables.states_table(forecasts)] if forecasts else []
+    return [*found, quality_tables.summary_table(quality)] if quality else found
 
 
 def _plain(value: Any) -> Any:

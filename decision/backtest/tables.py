@@ -23,9 +23,9 @@ class TextTable(NamedTuple):
 
 
 def forecast_tables(result: ForecastBacktest) -> list[TextTable]:
-    """The tables of each horizon, then those of them all, with the summary last."""
+    """The tables of each horizon, then that of the rules."""
     detail = [table for horizon in result.horizons for table in horizon_tables(horizon)]
-    return [*detail, rules_table(result), states_table(result), summary_table(result)]
+    return [*detail, rules_table(result)]
 
 
 def summary_table(result: ForecastBacktest) -> TextTable:

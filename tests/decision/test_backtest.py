@@ -94,6 +94,14 @@ def test_backtest_gives_json_tables_and_a_report(plant, tmp_path):
     assert (tmp_path / "mine.html").exists()
 
 
+def test_the_report_says_what_the_reader_dropped(plant):
+    folder, history = plant(300, 1800)
+    history.write_text(history.read_text() + "\nTotal,1,2\n")
+    sinterwise("backtest", folder, history)
+    report = (folder / "backtest.html").read_text(encoding="utf-8")
+    assert "rows with no readable time, left out: 1" in report
+
+
 def test_backtest_says_why_there_is_nothing_to_score_and_spares_its_inputs(plant):
     folder, history = plant(30, 60)
     assert "first trains on 1 of the 30 rows" in sinterwise("backtest", folder, history, code=1).err

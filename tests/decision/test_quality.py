@@ -9,7 +9,7 @@ from sinterwise.advisors.quality.level import KEPT_RESULTS
 from sinterwise.advisors.quality.model import QualityModel
 from sinterwise.advisors.quality.tracking import KEPT_SNAPSHOTS
 from sinterwise.decision.backtest.quality import backtest_quality
-from sinterwise.decision.backtest.quality_tables import quality_tables
+from sinterwise.decision.backtest.quality_tables import summary_table, target_tables
 from sinterwise.decision.creating import texts_with
 from sinterwise.decision.knowledge import load_rules, shipped_texts
 from sinterwise.decision.observing import Observer
@@ -178,7 +178,7 @@ def test_the_backtest_scores_just_what_a_live_strand_would_have_said(plant):
     np.testing.assert_allclose([a.upper for a in answers], target.upper[fold])
 
     assert target.skill > 0.2
-    by_state, rankings, scores, summary = quality_tables(result)
+    (by_state, rankings, scores), summary = target_tables(*result.targets), summary_table(result)
     assert by_state.rows[0][0] == "normal"
     assert rankings.rows[0][4].startswith("mix_fe*")
     assert len(scores.rows) == 10
