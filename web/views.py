@@ -200,7 +200,7 @@ def _operator_past(scene: Scene) -> Contents:
             targets, scene.past, scene.lab, scene.quality_window, scene.delay_ms
         )
         if targets
-        else _empty("No lab results have been reported."),
+        else "",
     }
 
 

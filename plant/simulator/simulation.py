@@ -127,6 +127,7 @@ class Simulator:
 def _strand(plant: Plant) -> Strand:
     thermocouples = [f"box{BOX}_temp" + (side and f"_{side}") for side in plant.sides]
     signals = dict.fromkeys((*thermocouples, *NOISE), SignalSettings())
+    signals["fan_flow"] = SignalSettings(unit="m³/min")
     units = dict.fromkeys(LAB_NOISE, "%") | {"basicity": None}
     speed, depth, _ = plant.usual
     return Strand(
