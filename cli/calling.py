@@ -61,6 +61,8 @@ def ask(
             raise InputError(f"choose a strand with --strand; the server has {names}")
         if described.draft_differs:
             note("note: this strand's draft rules differ from the live ones")
+        for problem in described.problems:
+            note(f"note: the server reports: {problem}")
         zone = ZoneInfo(described.time_zone)
         request: dict[str, Any] = {"strand": strand, "standalone": bool(inputs) and not store}
         if typed:
@@ -109,22 +111,28 @@ def _connected(connection: Connection) -> Iterator[Any]:
         try:
             return getattr(stub, method)(request, timeout=timeout_s, metadata=metadata)
         except grpc.RpcError as error:
-            raise InputError(_explained(error, address, method == "Describe")) from None
+            raise InputError(_explained(error, connection, method == "Describe")) from None
 
     with channel:
         yield call
 
 
-def _explained(error: grpc.RpcError, address: Address, first_call: bool) -> str:
-    code, details = error.code(), error.details() or ""
+def _explained(error: grpc.RpcError, connection: Connection, first_call: bool) -> str:
+    code, details, address = error.code(), error.details() or "", Address.parse(connection.address)
     if code is grpc.StatusCode.UNAUTHENTICATED:
+        if read_token(connection.token_file):
+            return f"{address} has another token than the one that was given"
         return f"{address} wants its token; give --token-file, or set SINTERWISE_TOKEN"
     if first_call and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
-        return (
-            f"no server answers at {address} ({details.rpartition(f':{address.port}: ')[2]})\n"
-            "  help: start one with `sinterwise serve` or `sinterwise demo`, or give --server; "
+        help = (
+            f"if it runs, check that --ca signed its certificate, that this names {address.host}, "
+            "and whether it wants --tls-cert and --tls-key"
+            if connection.ca
+            else "start one with `sinterwise serve` or `sinterwise demo`, or give --server; "
             "one with TLS needs --ca"
         )
+        cause = details.rpartition(f":{address.port}: ")[2]
+        return f"no server answers at {address} ({cause})\n  help: {help}"
     return details
 
 

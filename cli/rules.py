@@ -1,11 +1,13 @@
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
 from sinterwise.cli import options
 from sinterwise.cli.console import open_folder, progress_bars, say, show_versions, table
+from sinterwise.errors import InputError
 
 if TYPE_CHECKING:
     from sinterwise.decision.folder import StrandFolder
@@ -133,12 +135,21 @@ def apply(
     from sinterwise.decision.rule_release import apply_draft
 
     folder = StrandFolder.open(directory)
-    _warn_of_unheard(_load(folder, "draft"))
+    draft = _load(folder, "draft")
+    _warn_of_unheard(draft)
+    newly_read = draft.reads & folder.strand.signals.keys()
+    with suppress(InputError):  # The live rules may be replaced because they no longer load.
+        newly_read -= folder.load_rules().reads
     version, problems = apply_draft(folder, note, seconds=seconds)
     if summary := _report(problems):
         say(f"The draft was not applied: {summary}. The live rules are as they were.")
         raise typer.Exit(1)
     say(f"Rules {version} are live.")
+    if newly_read:
+        say(
+            f"They now read {', '.join(sorted(newly_read))}. A server that was started before "
+            "that was in strand.yaml keeps its old rules until you restart it."
+        )
 
 
 @app.command()

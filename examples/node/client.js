@@ -1,4 +1,6 @@
-// Call sinterwise from Node.js: `npm install`, then `node client.js [HOST:PORT]`.
+// Call sinterwise from Node.js: `npm install`, then `node client.js [HOST:PORT [CA [KEY CERT]]]`.
+// With the authority's PEM file it uses TLS. A token comes from SINTERWISE_TOKEN.
+const fs = require("node:fs");
 const path = require("node:path");
 const grpc = require("@grpc/grpc-js");
 const loader = require("@grpc/proto-loader");
@@ -6,7 +8,13 @@ const loader = require("@grpc/proto-loader");
 const file = path.join(__dirname, "../../proto/sinterwise/v1/sinter.proto");
 const definition = loader.loadSync(file, { keepCase: true, enums: String, longs: Number, arrays: true });
 const { SinterService } = grpc.loadPackageDefinition(definition).sinterwise.v1;
-const client = new SinterService(process.argv[2] ?? "127.0.0.1:50051", grpc.credentials.createInsecure());
+
+const [address = "127.0.0.1:50051", ...files] = process.argv.slice(2);
+const pems = files.map((name) => fs.readFileSync(name));
+const credentials = pems.length ? grpc.credentials.createSsl(...pems) : grpc.credentials.createInsecure();
+const client = new SinterService(address, credentials);
+const metadata = new grpc.Metadata();
+if (process.env.SINTERWISE_TOKEN) metadata.set("authorization", `Bearer ${process.env.SINTERWISE_TOKEN}`);
 
 const sample = {
   time: { seconds: Math.floor(Date.now() / 1000) },
@@ -15,7 +23,7 @@ const sample = {
 // An MES leaves `standalone` out, so that the strand remembers the sample.
 const request = { samples: [sample], standalone: true };
 
-client.Advise(request, { deadline: Date.now() + 30_000 }, (error, advice) => {
+client.Advise(request, metadata, { deadline: Date.now() + 30_000 }, (error, advice) => {
   client.close();
   if (error) {
     console.error(`${grpc.status[error.code]}: ${error.details}`);

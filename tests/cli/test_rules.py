@@ -156,3 +156,11 @@ def test_a_conclusion_that_reaches_no_operator_is_pointed_out(strand, command, f
     edit(strand, f"{file}.yaml", "rules: []" if file == "signals" else "rules:", rule)
     out = sinterwise("rules", command, strand).out
     assert (f'warning: rule "fast" concludes "{fact}", which nothing reads' in out) == warned
+
+
+def test_a_rule_on_a_new_signal_says_that_the_server_needs_a_restart(strand):
+    with (strand / "strand.yaml").open("a") as settings:
+        settings.write("signals:\n  cooler_temp:\n")
+    edit(strand, "advice.yaml", "state = under_burning", "cooler_temp > 150")
+    assert "They now read cooler_temp. A server" in sinterwise("rules", "apply", strand).out
+    assert "restart" not in sinterwise("rules", "apply", strand).out

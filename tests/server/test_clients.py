@@ -8,10 +8,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import trustme
 
 from benchmarks.serving_fuzz import Requests, finite, fuzz
+from sinterwise.server.access import Access
+from sinterwise.server.running import serving
 from sinterwise.v1 import sinter_pb2 as pb
-from tests.server.strands import STRAND, messages
+from tests.cli.commands import sinterwise
+from tests.server.strands import ANY_PORT, STRAND, make_folder, messages
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -36,6 +40,27 @@ def test_the_python_example(idle, capsys):
 def test_the_node_example(idle):
     command = ["node", EXAMPLES / "node/client.js", str(idle.server.address)]
     check_example(subprocess.check_output(command, encoding="utf-8"))
+
+
+@needs((EXAMPLES / "node/node_modules").is_dir(), "`npm install --prefix examples/node`")
+def test_clients_behind_tls_with_a_certificate_and_a_token(tmp_path, monkeypatch):
+    authority, token = trustme.CA(), "a-token-made-for-this-test"
+    own, (ca, key, cert) = authority.issue_cert("localhost"), (tmp_path / name for name in "akc")
+    authority.cert_pem.write_to_path(ca)
+    own.private_key_pem.write_to_path(key)
+    own.cert_chain_pems[0].write_to_path(cert)
+    folder = make_folder(tmp_path / "no2", trained=False)
+    with serving([folder.path], ANY_PORT, Access(cert, key, ca, token)) as server:
+        address = f"localhost:{server.address.port}"
+        monkeypatch.setenv("SINTERWISE_TOKEN", token)
+        command = ["node", EXAMPLES / "node/client.js", address, ca, key, cert]
+        assert subprocess.check_output(command, encoding="utf-8").startswith("STATE_NORMAL")
+
+        predict = "predict", "--server", address, "--ca", ca
+        assert "whether it wants --tls-cert" in sinterwise(*predict, code=1).err
+        monkeypatch.setenv("SINTERWISE_TOKEN", token[1:])
+        ran = sinterwise(*predict, "--tls-cert", cert, "--tls-key", key, code=1)
+        assert "has another token" in ran.err
 
 
 @needs(shutil.which("grpcurl"), "grpcurl")
