@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sinterwise.arrays import Flags, Floats
 from sinterwise.errors import InputError
-from sinterwise.plant.reading.grid import Cells, Cut, Grid
+from sinterwise.plant.reading.grid import Cells, Cut, Grid, texts
 from sinterwise.plant.reading.report import Log, quoted
 from sinterwise.plant.reading.stamps import DAY_MS, open_dates, possible_orders, read_stamps
 from sinterwise.plant.reading.time_columns import Moment
@@ -87,6 +87,8 @@ class Clock:
             clock_ms = np.nan_to_num(clock_ms)
         else:
             _, clock_ms, offset_ms = read_stamps(frame[moment.clock], None)
+            if tag is None:
+                self._note_night_shifts(day_ms, clock_ms, frame[moment.clock])
         written = day_ms + clock_ms
         times, local = written - offset_ms, np.isnan(offset_ms) & np.isfinite(written)
         repeated = np.zeros(len(frame), bool)
@@ -103,6 +105,14 @@ class Clock:
     def at(self, start: str) -> float:
         moment = datetime.fromisoformat(start)
         return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp() * 1000
+
+    def _note_night_shifts(self, day_ms: Floats, clock_ms: Floats, clocks: Cells) -> None:
+        """A shift book keeps 02:00 under the date on which the shift began."""
+        steps_ms = np.diff(day_ms + clock_ms, prepend=np.nan)
+        back = (np.diff(day_ms, prepend=np.nan) == 0) & (steps_ms < -DAY_MS / 2)
+        if back.any() and (steps_ms > 0).sum() > (steps_ms < 0).sum():
+            what = "early hours below late ones of one date, not moved to the next day"
+            self._log.note(what, back.sum(), texts(clocks[back]))
 
     def _check_order(self, unread: Cells) -> None:
         """A spreadsheet under another locale swaps day and month in some rows only."""

@@ -1,6 +1,6 @@
 """Give each of a table's rows its time, and leave out the rows that are no readings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sinterwise.plant.reading.grid import Cut, Grid, filled, texts
 from sinterwise.plant.reading.header import word
 from sinterwise.plant.reading.layout import Layout
 from sinterwise.plant.reading.report import quoted, setting
+from sinterwise.plant.reading.stamps import read_stamps
 
 UNDATED = "rows with no readable time, left out"
 
@@ -45,15 +46,24 @@ class DatedRows:
             yield frame, times.astype(np.int64) + shift_ms, released_ms
         if (undated := log.remarks.get(UNDATED)) and undated.counts.total() > dated:
             raise InputError(
-                f"{log.name}: most rows have no readable time: {quoted(undated.examples[''])}\n"
+                f"{log.name}: most rows have no readable time: "
+                f"{quoted(undated.examples['']) or 'it is blank'}\n"
                 "  help: write times as 2024-03-09 08:00:00, or name another column with "
                 + setting("time_column")
             )
 
     def _timed(self) -> Iterator[tuple[pd.DataFrame, Floats]]:
         frames, form = self._grid.body(self._cut), self._grid.form
-        if self._layout.time:
-            yield from self._clock.stamped(frames, self._layout.time, self._layout.tag)
+        if time := self._layout.time:
+            head = self._grid.head[self._cut.first_row :]
+            blank = [
+                not row[time.date] for row in head if time.clock is not None and row[time.clock]
+            ]
+            # Where nearly every row has its date, one without is undated.
+            if time.clock is not None and sum(blank) > len(blank) / 3:
+                self._grid.log.facts["blank dates"] = "the date above, while the times of day rise"
+                frames = _dates_carried_down(frames, time.date, time.clock)
+            yield from self._clock.stamped(frames, time, self._layout.tag)
         elif form.start and form.step_s:
             start_ms, count = self._clock.at(form.start), 0
             for batch in frames:
@@ -104,3 +114,18 @@ class DatedRows:
         interval_s = form.step_s or float(np.quantile(steps_s, 0.5, method="lower"))
         log.facts["stamps"] = f"moved {interval_s:g} s later, to the end of each average"
         return round(interval_s * 1000)
+
+
+def _dates_carried_down(
+    frames: Iterable[pd.DataFrame], date: int, clock: int
+) -> Iterator[pd.DataFrame]:
+    """A sheet may write each date once, as merged cells do."""
+    last_date, last_ms = "", np.nan
+    for frame in frames:
+        dates, (_, clocks_ms, _) = texts(frame[date]).tolist(), read_stamps(frame[clock], None)
+        for row, clock_ms in enumerate(clocks_ms):
+            if not dates[row] and clock_ms >= last_ms:
+                dates[row] = last_date
+            last_date, last_ms = dates[row], clock_ms
+        frame[date] = pd.Series(dates, frame.index, "str")
+        yield frame

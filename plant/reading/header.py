@@ -20,6 +20,7 @@ TIME_NAME = re.compile(
     r"time|date|stamp|epoch|sampled|released|reported|zeit|datum|fecha|hora|heure|时间|日期|时刻"
     r"|время|дата|^(?:t|ts|dt|utc|day|data)$"
 )
+_BARE_NUMBER = re.compile(r"(?i)(?:#|n[or]\.?)? ?\d+ ?[#＃号]?")
 
 
 class Tag(NamedTuple):
@@ -69,6 +70,8 @@ def find_header(grid: Grid, known: Callable[[str], bool]) -> Header | None:
     best = max(range(len(scores)), key=lambda row: (scores[row], row))
     row = next(row for row, cells in enumerate(head) if sorted(cells) == sorted(head[best]))
     first_row = next((r for r in range(row + 1, len(head)) if data[r]), row + 1)
+    if row + 1 < first_row and _fills_groups(head[row + 1], head[row]):
+        row += 1
 
     above = head[row - 1] if row else [""] * len(head[row])
     beside = [*head[row + 1 : first_row], above]
@@ -88,6 +91,12 @@ def find_header(grid: Grid, known: Callable[[str], bool]) -> Header | None:
     lost = [max(head[r]) for r in passed if r > row and not any(map(is_unit, head[r]))]
     grid.log.note("rows of text below the header, left out", len(lost), lost)
     return Header(tags, row, first_row)
+
+
+def _fills_groups(below: list[str], names: list[str]) -> bool:
+    """Whether `names` are of merged groups, whose members the row below names."""
+    members = (cell for cell, name in zip(below, names, strict=True) if cell and not name)
+    return sum(not is_unit(cell) for cell in members) > 1
 
 
 def _is_data(cell: str) -> bool:
@@ -115,7 +124,7 @@ def _names(names: list[str], above: list[str]) -> list[str]:
         group = over or group
         if not name:
             name = "" if is_title else over
-        elif counts[name] > 1 or name.isdigit():
+        elif counts[name] > 1 or _BARE_NUMBER.fullmatch(name):
             name = f"{group} {name}"
         joined.append(" ".join(name.split()))
     return joined

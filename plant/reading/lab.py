@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwise.errors import InputError
-from sinterwise.plant.lab import LabResult
+from sinterwise.plant.lab import USUAL_TARGETS, LabResult
 from sinterwise.plant.reading.header import Tag
 from sinterwise.plant.reading.placing import Placer
 from sinterwise.plant.reading.report import Log, Report, nothing_found, quoted
@@ -25,6 +25,8 @@ TYPO_SPREADS, TYPO_SHARE = 10, 0.2
 
 RECENT, FEWEST, FIRST = 100, 3, 7
 """How many earlier results judge one, and how many are needed. The first few judge each other."""
+
+UNMEASURED = "results of zero or less, which no sinter has, read as not measured"
 
 _Series = dict[str, list[LabResult]]
 
@@ -98,7 +100,9 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
             log.note("rows with no release time, given the usual delay", (~stated & ~early).sum())
         released_ms = np.where(stated, block.released_ms, block.time_ms + delay_ms).astype(np.int64)
         for tag, values in zip(block.tags, block.values, strict=True):
-            if (name := names[tag]) and (rows := np.isfinite(values)).any():
+            unmeasured = (values <= 0) & (names[tag] in USUAL_TARGETS)
+            log.note(UNMEASURED, unmeasured.sum(), [tag.name], of=tag.name)
+            if (name := names[tag]) and (rows := np.isfinite(values) & ~unmeasured).any():
                 cells = (array[rows].tolist() for array in (block.time_ms, released_ms, values))
                 series[name] += [LabResult(name, *row) for row in zip(*cells, strict=True)]
                 tags.setdefault(name, tag)

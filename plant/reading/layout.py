@@ -26,6 +26,7 @@ _LONG_QUALITY = f"{_QUALITY} status q qualität 质量 状态"
 _UNIT = "unit units uom engunits einheit 单位"
 
 _CLOCK = ("time", "hour", "uhrzeit", "zeit", "时间")
+_SAMPLED = ("material", "strand", "machine", "物料", "物料名称", "品名", "机号")
 _OWN_QUALITY = re.compile(r"(.+?)(?:quality|status|qc|q|质量)")
 
 
@@ -75,6 +76,8 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
             f"{grid.log.name}: {quoted(clock.cells)} under {quoted([clock.name])} cannot be read "
             "as times of day\n  help: write them as 08:00:00"
         )
+    if lab:
+        _refuse_mixed_samples(grid.log.name, [columns[i] for i in others if words[i] in _SAMPLED])
     use_codes = form.quality != "none"
 
     value = pick(form.value_column, _VALUE)
@@ -136,3 +139,13 @@ def _refuse_own_times(file: str, leading: list[Column]) -> None:
             "  help: export it with one time column, or as rows of tag, time and value; or name "
             f"the one that holds for all with {setting('time_column')}"
         )
+
+
+def _refuse_mixed_samples(file: str, telling: list[Column]) -> None:
+    """One lab serves the whole works, and ore or another strand's sinter would pass for ours."""
+    for name, cells in telling:
+        if len(set(map(word, cells))) > 1:
+            raise InputError(
+                f"{file} has results for {quoted(cells)} under {quoted([name])}\n"
+                "  help: keep only the rows of this strand's sinter; if all are, remove that column"
+            )

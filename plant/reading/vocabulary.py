@@ -99,6 +99,7 @@ def clean_name(name: str) -> str:
 def is_row_number(name: str) -> bool:
     counter = (
         r"(?:sample|row|serial|record|sl|s|batch|lot)? ?(?:no|nr|number|id)|sample|row|shift|班次|"
+        r"strand|machine|机号|"
     )
     return bool(
         re.fullmatch(rf"{counter}|index|index level 0|unnamed 0|序号|\w*编号", spaced(name))

@@ -64,7 +64,7 @@ def test_a_result_below_the_detection_limit_is_half_of_it():
 
 
 @pytest.mark.parametrize("place", [0, 2, 11])
-@pytest.mark.parametrize("slip", [36.2, 522, 0])
+@pytest.mark.parametrize("slip", [36.2, 522, 5.2])
 def test_a_typing_error_is_set_aside_and_reported(place, slip):
     good = [52.1, 52.4, 51.8, 52.0, 52.6, 52.2, 51.9, 52.3, 52.0, 52.5, 52.2, 51.7]
     values, notes = series([*good[:place], slip, *good[place:]])
@@ -114,3 +114,42 @@ def test_results_far_down_a_history_keep_their_own_times():
 def test_refusals(text, cause):
     with pytest.raises(InputError, match=cause):
         lab(text)
+
+
+def sampled(*rows):
+    report = Report()
+    file = write("\n".join(["Date,Time,TFe", *(f"{row},55" for row in rows)]), "lab.csv")
+    results = read_lab([file], Strand(), report=report)
+    return [iso(result.sampled_ms)[8:13] for result in results], "\n".join(report.summary())
+
+
+def test_a_date_that_is_written_once_holds_while_the_times_rise():
+    times, notes = sampled(
+        "2024-03-09,8:00", ",14:00", ",20:00", ",2:00", "2024-03-10,8:00", ",9:00"
+    )
+    assert times == ["09T08", "09T14", "09T20", "10T08", "10T09"]
+    assert notes == "lab.csv: rows with no readable time, left out: 1"
+
+
+def test_one_blank_date_among_many_is_undated():
+    times, _ = sampled("2024-03-09,8:00", ",9:00", "2024-03-10,8:00", "2024-03-11,8:00")
+    assert times == ["09T08", "10T08", "11T08"]
+
+
+def test_a_night_shift_under_the_day_before_is_pointed_out():
+    _, notes = sampled(*(f"2024-03-09,{hour}:00" for hour in (8, 14, 20, 2, 6)))
+    assert 'not moved to the next day: 1 ("2:00")' in notes
+
+
+def test_a_zero_stands_for_not_measured():
+    values, notes = series([77.1, 0, 0, 0, 77.4, 0, 0, 0], "Drum index")
+    assert values == [77.1, 77.4]
+    assert "read as not measured: 6" in notes
+
+
+@pytest.mark.parametrize(("name", "ours", "other"), [("Material", "Sinter", "Ore"), ("机号", 1, 2)])
+def test_a_sheet_of_several_materials_or_strands_is_refused(name, ours, other):
+    text = f"sampled_at,{name},TFe\n2024-03-09 08:00,{ours},55\n"
+    assert ("tfe", "08:00", "12:00", 55) in lab(text)[0]
+    with pytest.raises(InputError, match=f'results for "{ours}", "{other}" under "{name}"'):
+        lab(f"{text}2024-03-09 09:00,{other},62\n")

@@ -5,7 +5,7 @@ import pytest
 from sinterwise.errors import InputError
 from sinterwise.plant.reading import read_lab, survey
 from sinterwise.plant.strand import Strand
-from tests.plant.reading.files import column, minutes, write
+from tests.plant.reading.files import column, minutes, read, write
 
 STRAND = Strand(boxes="3x2,22x3,3x2")
 
@@ -154,3 +154,15 @@ def test_a_lab_sheet_that_a_shell_pattern_puts_among_the_history(columns, signal
     sheet = export(columns, "lab.csv")
     strand, _ = survey([export(["speed"]), sheet], STRAND, lab=[sheet])
     assert (list(strand.signals), list(strand.lab.targets)) == (["speed", *signals], targets)
+
+
+@pytest.mark.parametrize("label", ["{}#", "No.{}"])
+@pytest.mark.parametrize("suction", [False, True])
+def test_numbered_boxes_below_merged_group_names(label, suction):
+    boxes = ",".join(label.format(box) for box in (1, 2, 3))
+    rows = ["时间,机速,风箱温度(℃),,", f",,{boxes}", "2024-03-09 08:00,2,81,82,83"]
+    more = [",风箱负压(kPa),,", f",{boxes}", ",11,12,13"] if suction else [""] * 3
+    file = write("\n".join(row + rest for row, rest in zip(rows, more, strict=True)))
+    ((_, values),) = read(file, **survey([file], STRAND).strand.model_dump())
+    expected = {"speed": 2} | {f"box0{box}_temp": 80 + box for box in (1, 2, 3)}
+    assert values == expected | {f"box0{box}_suction": 10 + box for box in (1, 2, 3) if suction}
