@@ -86,7 +86,10 @@ class QualityStage:
         for advisor, target, (value, half_width, effects, _), names in zip(
             self._model.advisors, memory.targets, guesses, self._facts, strict=True
         ):
-            interval = value, value - half_width, value + half_width
+            lower = value - half_width
+            if lower < 0 <= value and not advisor.signed:
+                lower = 0.0
+            interval = value, lower, value + half_width
             last, last_ms = _last(target)
             drivers = _drivers(advisor.causes, effects)
             estimates.append(

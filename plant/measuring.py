@@ -85,8 +85,8 @@ class GaugeMemory(NamedTuple):
     sides: tuple[str, ...]
     time_ms: int
     profile: Floats
-    expected: Flags
-    """The boxes that have a sensor: those declared, and those ever heard from."""
+    heard: Flags
+    """The sensors that ever gave a reading. These and the declared ones are expected to."""
     last_btp_m: tuple[float, ...]
     usual: UsualGap
 
@@ -113,18 +113,21 @@ class Gauge:
 
     def resume(self, old: GaugeMemory | None) -> GaugeMemory:
         if old and old.sides == self.sides and old.profile.shape == self.columns.shape:
-            return old._replace(expected=(old.expected & self._fitted) | self._declared)
+            return old._replace(heard=old.heard & self._fitted)
         last_btp_m = (math.nan,) * len(self.sides)
-        return GaugeMemory(self.sides, 0, self._blank, self._declared, last_btp_m, UsualGap())
+        heard = np.zeros(self.columns.shape, np.bool_)
+        return GaugeMemory(self.sides, 0, self._blank, heard, last_btp_m, UsualGap())
 
     def profiles(self, rows: Floats) -> Floats:
         """The thermocouples of each row, as sides × boxes."""
         return np.where(self._fitted, rows[:, self.columns], np.nan)
 
     def measure(self, memory: GaugeMemory, row: Row) -> tuple[GaugeMemory, Measurement]:
-        profile, expected = self._blank.copy(), memory.expected.copy()
+        profile, heard = self._blank.copy(), memory.heard.copy()
         failed = np.empty(profile.shape, np.bool_)
-        failed_sensors = _read(row.values, row.faults, self.columns, profile, expected, failed)
+        failed_sensors = _read(
+            row.values, row.faults, self.columns, self._declared, profile, heard, failed
+        )
         if failed_sensors:
             since_ms = abs(row.time_ms - memory.time_ms)
             profile = self._repair.rebuild(profile, failed, memory.profile, since_ms)
@@ -141,16 +144,19 @@ class Gauge:
         usual, side_gap_m, side_lost = memory.usual, math.nan, False
         if not sides:
             peak = self._given_peak(row)
+            if not (math.isnan(peak.btp_m) or heard.any()):
+                # A caller that gives BTP, and has never sent a box, has no sensors to fail.
+                failed_sensors, failed = 0, heard
         elif not sides[0].name:
             peak = sides[0].peak
         elif len(sides) == 1:
             peak = usual.middle_from(sides[0], self._geometry.length_m)
-            side_lost = bool(np.count_nonzero(expected.any(axis=1)) > 1)
+            side_lost = bool(np.count_nonzero((heard | self._declared).any(axis=1)) > 1)
         else:
             peak = sides[0].peak.joined(sides[1].peak)
             usual, side_gap_m = usual.after(sides[0].peak, sides[1].peak)
 
-        memory = GaugeMemory(self.sides, row.time_ms, profile, expected, tuple(last_btp_m), usual)
+        memory = GaugeMemory(self.sides, row.time_ms, profile, heard, tuple(last_btp_m), usual)
         return memory, Measurement(
             peak.btp_m,
             self._geometry.to_box(peak.btp_m),
@@ -178,7 +184,13 @@ class Gauge:
 
 @kernel
 def _read(
-    values: Floats, faults: Codes, columns: Ints, profile: Floats, expected: Flags, failed: Flags
+    values: Floats,
+    faults: Codes,
+    columns: Ints,
+    declared: Flags,
+    profile: Floats,
+    heard: Flags,
+    failed: Flags,
 ) -> int:
     """Fill in the last three, and count the failed. NumPy would take eight steps for each row."""
     count = 0
@@ -187,7 +199,8 @@ def _read(
             column = columns[side, box]
             if column >= 0:
                 profile[side, box] = values[column]
-                expected[side, box] |= faults[column] != Fault.SILENT
-            failed[side, box] = expected[side, box] and np.isnan(profile[side, box])
+                heard[side, box] |= faults[column] != Fault.SILENT
+            expected = heard[side, box] or declared[side, box]
+            failed[side, box] = expected and np.isnan(profile[side, box])
             count += failed[side, box]
     return count

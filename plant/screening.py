@@ -67,9 +67,12 @@ def _screen(
         return bool(spell_ms >= frozen_ms)
 
     def is_spike(j: int, value: float, now: int) -> bool:
+        jump = abs(value - sensors[j, _GOOD])
+        if not jump > limits[j, _MAX_JUMP]:
+            return False
         gap_ms, since_good_ms = now - sensors[j, _READ_MS], now - sensors[j, _GOOD_MS]
         allowed = limits[j, _MAX_JUMP] * (1 + gap_ms / 60_000 + since_good_ms / SETTLE_MS)
-        return bool(abs(value - sensors[j, _GOOD]) > allowed and since_good_ms < SETTLE_MS)
+        return bool(jump > allowed and since_good_ms < SETTLE_MS)
 
     screened, faults = np.empty(values.shape), np.empty(values.shape, np.uint8)
     for i in range(len(time_ms)):

@@ -21,6 +21,11 @@ rules:
     then: tfe_warning
     because: The last TFe result looks mistyped, and is set aside for now.
 
+  - id: tfe-result-old
+    when: tfe_last_age_h > old_lab_result
+    then: tfe_warning
+    because: The estimate rests on an old TFe result. Is the lab still reporting?
+
   - id: basicity-low
     when: basicity_estimate < basicity_min
     then: basicity_warning
@@ -36,6 +41,11 @@ rules:
     then: basicity_warning
     because: The last basicity result looks mistyped, and is set aside for now.
 
+  - id: basicity-result-old
+    when: basicity_last_age_h > old_lab_result
+    then: basicity_warning
+    because: The estimate rests on an old basicity result. Is the lab still reporting?
+
   - id: drum-index-low
     when: drum_index_estimate < drum_index_min
     then: drum_index_warning
@@ -45,6 +55,11 @@ rules:
     when: drum_index_last_doubted
     then: drum_index_warning
     because: The last drum index result looks mistyped, and is set aside for now.
+
+  - id: drum-index-result-old
+    when: drum_index_last_age_h > old_lab_result
+    then: drum_index_warning
+    because: The estimate rests on an old drum index result. Is the lab still reporting?
 
   - id: feo-low
     when: feo_estimate < feo_min
@@ -60,6 +75,11 @@ rules:
     when: feo_last_doubted
     then: feo_warning
     because: The last FeO result looks mistyped, and is set aside for now.
+
+  - id: feo-result-old
+    when: feo_last_age_h > old_lab_result
+    then: feo_warning
+    because: The estimate rests on an old FeO result. Is the lab still reporting?
 
 examples:
   - name: an estimate on a limit of its specification is within it
@@ -85,3 +105,14 @@ examples:
     given: {tfe_last_doubted: true, basicity_last_doubted: true, drum_index_last_doubted: true,
             feo_last_doubted: true}
     expect: {tfe_warning: true, basicity_warning: true, drum_index_warning: true, feo_warning: true}
+
+  - name: lab results that have stopped coming
+    steps:
+      - given: {tfe_last_age_h: old_lab_result, basicity_last_age_h: old_lab_result,
+                drum_index_last_age_h: old_lab_result, feo_last_age_h: old_lab_result}
+        expect: {tfe_warning: false, basicity_warning: false, drum_index_warning: false,
+                 feo_warning: false}
+      - given: {tfe_last_age_h: old_lab_result + 1, basicity_last_age_h: old_lab_result + 1,
+                drum_index_last_age_h: old_lab_result + 1, feo_last_age_h: old_lab_result + 1}
+        expect: {tfe_warning: true, basicity_warning: true, drum_index_warning: true,
+                 feo_warning: true}

@@ -39,6 +39,7 @@ alert_deadband_box: 0.1   # box
 alert_deadband_c: 10      # °C
 alert_chance: 0.7         # The probability at which a forecast of under-burning is announced.
 doubt_thresholds_after: 3 # h in one abnormal state.
+old_lab_result: 72        # h since the last lab sample, after which an estimate has a warning.
 
 # The specification of the sinter. These never warn: set them for your grade.
 tfe_min: 0           # %

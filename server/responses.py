@@ -81,15 +81,12 @@ class ResponseWriter:
         self, reply: Reply, decision_id: str, unknown: Sequence[str] = (), readings: bool = False
     ) -> pb.AdviseResponse:
         decision = reply.entry.decision
-        response = pb.AdviseResponse(
+        return pb.AdviseResponse(
             prediction=self.prediction(reply, decision_id, unknown, readings),
             actions=map(_action, decision.actions),
             quality=[_quality(quality, decision.time_ms) for quality in decision.quality],
             quality_withheld="" if decision.quality else decision.quality_withheld,
         )
-        warnings = dict.fromkeys(rule for quality in decision.quality for rule in quality.warnings)
-        response.prediction.fired_rules.extend(map(_rule, warnings))
-        return response
 
     def _problems(self, reply: Reply, unknown: Sequence[str]) -> list[Fields]:
         found = dict.fromkeys((name, pb.PROBLEM_UNKNOWN_SIGNAL) for name in unknown)

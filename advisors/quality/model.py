@@ -57,6 +57,11 @@ class Advisor:
         return (*(signal for signal, _ in self.inputs), *lab)
 
     @cached_property
+    def signed(self) -> bool:
+        """Whether it can be negative, which a share of the sinter cannot."""
+        return bool((self.ledger.values < 0).any())
+
+    @cached_property
     def causes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.columns))
 

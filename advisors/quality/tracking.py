@@ -131,8 +131,9 @@ class Tracker:
         if memory is self._blank and time_ms >= self._trained_ms:
             # Every standalone call starts here, so the results of training are entered only once.
             memory = self._trained = self._trained or self._release(memory, time_ms)
-        rows = _appended(memory.time_ms, memory.values, end_ms, values, self._windows.reach_ms)
-        memory = QualityMemory(memory.model_key, memory.signals, *rows, *memory[4:])
+        reach_ms = self._windows.reach_ms
+        kept_ms, kept = _appended(memory.time_ms, memory.values, end_ms, values, reach_ms)
+        memory = QualityMemory(memory.model_key, memory.signals, kept_ms, kept, *memory[4:])
         taken_ms = memory.snapshot_ms.item(-1) if len(memory.snapshot_ms) else -NEVER_DUE
         if time_ms == end_ms and taken_ms // SNAPSHOT_MS < end_ms // SNAPSHOT_MS:
             memory = self._snapshot(memory)

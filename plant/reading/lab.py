@@ -28,6 +28,10 @@ RECENT, FEWEST, FIRST = 100, 3, 7
 
 UNMEASURED = "results of zero or less, which no sinter has, read as not measured"
 
+PERCENTAGES = ("tfe", "drum_index", "feo")
+"""No sinter has under 1% of these. A spreadsheet keeps a cell that shows 56% as 0.56."""
+FRACTIONS = "fractions, read as percentages"
+
 _Series = dict[str, list[LabResult]]
 
 
@@ -103,6 +107,9 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
             unmeasured = (values <= 0) & (names[tag] in USUAL_TARGETS)
             log.note(UNMEASURED, unmeasured.sum(), [tag.name], of=tag.name)
             if (name := names[tag]) and (rows := np.isfinite(values) & ~unmeasured).any():
+                if name in PERCENTAGES and values[rows].max() < 1:
+                    log.note(FRACTIONS, rows.sum(), [tag.name], of=tag.name)
+                    values = np.round(values * 100, 10)
                 cells = (array[rows].tolist() for array in (block.time_ms, released_ms, values))
                 series[name] += [LabResult(name, *row) for row in zip(*cells, strict=True)]
                 tags.setdefault(name, tag)

@@ -189,3 +189,12 @@ def test_a_backtest_of_too_few_samples_gives_a_note(plant):
     result, notes = backtest_quality(plant.table, plant.lab[:30], plant.strand, states={})
     assert result is None
     assert notes[-1].startswith("No backtest of tfe")
+
+
+def test_old_results_give_a_warning_and_no_interval_below_zero(plant):
+    lowest = min(result.value for result in plant.lab)
+    trace = [r._replace(value=(r.value - lowest) ** 4) for r in plant.lab[:40]]
+    model, _ = fit_quality(plant.table, trace, plant.strand)
+    answer = plant.standalone(6 * DAY - 1, stage=QualityStage(plant.strand, plant.rules, model))
+    assert answer.lower == 0 < answer.value
+    assert [rule.id for rule in answer.warnings] == ["tfe-result-old"]

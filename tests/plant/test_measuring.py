@@ -122,3 +122,10 @@ def test_a_lost_side_does_not_move_the_strands_btp():
 def test_a_plant_can_give_btp_directly(given_btp):
     found = measure(given_btp | {"btt_c": 400})
     assert (found.btp_m, found.btp_box, found.btt_c) == (70.5, 25, 400)
+
+
+def test_a_given_btp_fails_no_sensor_unless_boxes_were_sent_before():
+    strand, direct = STRAND.changed(signals={"box{box}_temp": {}}), {"btp_box": 25, "btt_c": 400}
+    assert measure(direct, direct, strand=strand).failed_sensors == 0
+    assert measure({"speed": 2}, strand=strand).failed_sensors == 28
+    assert measure(hump(STRAND, 70, 400), direct, strand=strand).failed_sensors == 28

@@ -153,3 +153,10 @@ def test_a_sheet_of_several_materials_or_strands_is_refused(name, ours, other):
     assert ("tfe", "08:00", "12:00", 55) in lab(text)[0]
     with pytest.raises(InputError, match=f'results for "{ours}", "{other}" under "{name}"'):
         lab(f"{text}2024-03-09 09:00,{other},62\n")
+
+
+def test_cells_that_a_spreadsheet_shows_as_percent_are_read_as_percentages():
+    values, notes = series([0.562, 0.571, 0.558])
+    assert values == [56.2, 57.1, 55.8]
+    assert "fractions, read as percentages" in notes
+    assert series([0.02, 0.03], "S") == ([0.02, 0.03], "")
