@@ -3,6 +3,7 @@
 The server imports this file, so it stays light.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -78,6 +79,8 @@ def _run(
     from sinterwise.web.app import serve
     from sinterwise.web.guard import host_names
 
+    # A week of decisions is half a million objects, and collecting among them doubles its time.
+    gc.set_threshold(500_000)
     serve(listener, folders, access, host_names(bound, names))
 
 
