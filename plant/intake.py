@@ -3,7 +3,6 @@
 Screening comes first because a spike would hide in a mean.
 """
 
-from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -75,21 +74,20 @@ class Intake:
     def history(self, chunks: Iterable[Samples]) -> History:
         """Every closed row of a long run of samples. Memory follows the rows, not the samples."""
         memory = self.resume(None)
-        parts: deque[History] = deque()
+        # These grow in place, where joining arrays at the end would hold everything twice.
+        time_ms, values, faults = bytearray(), bytearray(), bytearray()
         for samples in chunks:
             if len(samples.time_ms):
-                memory, ends, means, faults = self._reduce(memory, samples)
+                memory, ends, means, worst = self._reduce(memory, samples)
                 closed = (ends - self._offset_ms) % self._period_ms == 0
-                parts.append(History(ends, means, faults).part(closed))
-        shape = sum(map(len, parts)), len(self._names)
-        whole = History(np.empty(shape[0], np.int64), np.empty(shape), np.empty(shape, np.uint8))
-        # Each part is let go once it is copied, where `concatenate` would hold everything twice.
-        start = 0
-        while parts:
-            part = parts.popleft()
-            into = whole.part(slice(start, start := start + len(part)))
-            into.time_ms[:], into.values[:], into.faults[:] = part.time_ms, part.values, part.faults
-        return whole
+                time_ms += ends[closed].tobytes()
+                values += means[closed].tobytes()
+                faults += worst[closed].tobytes()
+        return History(
+            np.frombuffer(time_ms, np.int64),
+            np.frombuffer(values, np.float64).reshape(-1, len(self._names)),
+            np.frombuffer(faults, np.uint8).reshape(-1, len(self._names)),
+        )
 
     def _reduce(
         self, memory: IntakeMemory, samples: Samples
