@@ -12,6 +12,7 @@ import typer
 
 from sinterwise.cli.console import note, say
 from sinterwise.errors import InputError
+from sinterwise.threads import use_one_thread
 
 COMMANDS = (
     "demo",
@@ -62,6 +63,7 @@ def _root(
 
 
 def main() -> None:
+    use_one_thread()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A Windows code page may have no °C or Chinese tags, which is no reason to fail.

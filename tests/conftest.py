@@ -1,10 +1,8 @@
-import os
-
 from hypothesis import HealthCheck, settings
 
-# Tests run side by side, and numerical libraries that each take every core stall one another.
-for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-    os.environ.setdefault(pool, "1")
+from sinterwise.threads import use_one_thread
+
+use_one_thread()
 
 settings.register_profile(
     "seeded",

@@ -3,7 +3,6 @@
 from hashlib import sha256
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sinterwise.advisors.forecast.boosting import fit_booster
 from sinterwise.advisors.forecast.examples import LEAST_EXAMPLES, Examples, gather, measured
@@ -35,15 +34,13 @@ def fit_forecaster(
     examples, left_out = gather(table, strand, horizons_s)
     notes += [f"The forecasts leave out {', '.join(v)}: {why}." for why, v in left_out.items()]
 
-    # Threads gain little on fits this small, and spin badly on a machine that is also serving.
-    with threadpool_limits(1):
-        booster = paper = None
-        if recipe == "paper":
-            paper, held_out, found = fit_paper(examples, strand, seed, progress)
-            features, spreads = examples.features.only(np.arange(0)), np.ones(1)
-            notes += found
-        else:
-            features, booster, held_out, spreads = fit_booster(examples, seed, progress)
+    booster = paper = None
+    if recipe == "paper":
+        paper, held_out, found = fit_paper(examples, strand, seed, progress)
+        features, spreads = examples.features.only(np.arange(0)), np.ones(1)
+        notes += found
+    else:
+        features, booster, held_out, spreads = fit_booster(examples, seed, progress)
     return Forecaster(
         fingerprint=sha256(held_out.tobytes()).hexdigest()[:16],
         trained_to_ms=int(table.time_ms[-1]),

@@ -90,11 +90,15 @@ class Linear:
         changes = (later - np.tile(base, len(horizons_s))) / self.sizes
         changes = tempered(changes, features @ old.weights, self.reach)
         fade = 1 - REFIT_ROWS / RECENT_ROWS
-        gram = fade * old.gram + features.T @ features
+        gram = features.T @ features
+        gram += fade * old.gram
         moments = fade * old.moments + features.T @ (changes - features @ self.weights)
-        prior = self.covariance * min(self.rows, RECENT_ROWS) + np.diag(self.penalties)
-        weights = self.weights + np.linalg.solve(prior + gram, moments)
+        weights = self.weights + np.linalg.solve(self._prior + gram, moments)
         return Adaptation(weights, gram, moments, lessons[REFIT_ROWS:])
+
+    @cached_property
+    def _prior(self) -> Floats:
+        return self.covariance * min(self.rows, RECENT_ROWS) + np.diag(self.penalties)
 
 
 def tempered(changes: Floats, expected: Floats, reach: Floats) -> Floats:
