@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from sinterwise.plant.measuring import Measurement
 from sinterwise.plant.samples import Row
 from sinterwise.rules.engine import Fired
@@ -27,7 +29,11 @@ class Verdict(StrEnum):
     WITHHELD = "withheld"
 
 
-class Estimate(NamedTuple):
+class Part(Struct, frozen=True, array_like=True):
+    """A decision has dozens of these, which are made and read far faster than named tuples."""
+
+
+class Estimate(Part, frozen=True):
     """One forecast number with its 90% interval. When withheld, those three are NaN."""
 
     value: float
@@ -37,8 +43,12 @@ class Estimate(NamedTuple):
     """What the model said, before the rules."""
     verdict: Verdict
 
+    @property
+    def interval(self) -> tuple[float, float, float]:
+        return self.value, self.lower, self.upper
 
-class Forecast(NamedTuple):
+
+class Forecast(Part, frozen=True):
     horizon_s: int
     state: State
     probabilities: tuple[float, float, float] | None
@@ -73,13 +83,13 @@ class Alert(NamedTuple):
     rule: Fired
 
 
-class Driver(NamedTuple):
+class Driver(Part, frozen=True):
     signal: str
     effect: float
     """How far this signal moved the estimate, in the target's unit."""
 
 
-class Quality(NamedTuple):
+class Quality(Part, frozen=True):
     """An estimate of the lab's result for the sample taken at `for_ms`, with its 90% interval."""
 
     name: str

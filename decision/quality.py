@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from sinterwise.advisors.quality.level import believed
 from sinterwise.advisors.quality.model import NO_MODEL, QualityModel
@@ -83,9 +84,10 @@ class QualityStage:
             return memory, (), UNTRAINED
         memory, guesses = self._tracker.guess(memory, now.time_ms)
         for_ms, facts, estimates = now.time_ms + self._model.transport_ms, now.facts.copy(), []
-        for advisor, target, (value, half_width, effects, _), names in zip(
+        for advisor, target, guess, names in zip(
             self._model.advisors, memory.targets, guesses, self._facts, strict=True
         ):
+            value, half_width, effects = guess.value, guess.half_width, guess.effects
             lower = value - half_width
             if lower < 0 <= value and not advisor.signed:
                 lower = 0.0
@@ -98,7 +100,7 @@ class QualityStage:
             age_h = math.nan if last_ms is None else (now.time_ms - last_ms) / 3_600_000
             facts.update(zip(names, (*interval, last, age_h, target.level.doubted), strict=True))
         if fired := self._rules.run(facts).fired:
-            estimates = [each._replace(warnings=_warnings(each.name, fired)) for each in estimates]
+            estimates = [replace(each, warnings=_warnings(each.name, fired)) for each in estimates]
         return memory, tuple(estimates), ""
 
     def accuracy(self, memory: QualityMemory) -> tuple[Accuracy, ...]:

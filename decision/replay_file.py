@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.csv
+from msgspec.structs import astuple
 
 from sinterwise.decision.answer import KNOWN_STATES, Decision, Forecast, Quality
 from sinterwise.decision.step import Decider
@@ -72,7 +73,8 @@ def _forecast_names(ahead: str) -> Iterator[str]:
 
 def _forecast_cells(forecast: Forecast) -> tuple[object, ...]:
     state = forecast.state if forecast.state in KNOWN_STATES else None
-    return state, *(forecast.probabilities or (None,) * 3), *forecast.btp_m, *forecast.btt_c
+    chances = forecast.probabilities or (None,) * 3
+    return state, *chances, *astuple(forecast.btp_m), *astuple(forecast.btt_c)
 
 
 def _quality_cells(estimate: Quality | None) -> tuple[object, ...]:

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from sinterwise.advisors.quality.level import LAB_INPUTS, Level
 from sinterwise.advisors.quality.model import Advisor
 from sinterwise.advisors.quality.stack import Stacks
-from sinterwise.arrays import Floats
+from sinterwise.arrays import Floats, Ints
+from sinterwise.kernels import kernel
 
 
-class Guess(NamedTuple):
+class Guess(Struct, frozen=True):
     value: float
     half_width: float
     """Of the 90% interval."""
@@ -38,15 +39,17 @@ class Panel:
         self._stacks = Stacks.join(stacks) if stacks else None
         self._relative = all(advisors[place].relative for place in self._stacked)
 
-        # For each column of the stacks' row: which it is of the inputs, and of the causes.
-        columns = [
-            (place < len(advisor.inputs), span.start + advisor.causes.index(name))
+        self._counts = np.array([len(advisor.inputs) for advisor in advisors], np.int64)
+        self._usual_ms = np.array(
+            [a.widths.ages_ms[0] if a.stack and a.relative else np.nan for a in advisors], float
+        )
+        causes = [
+            span.start + advisor.causes.index(name)
             for advisor, span in zip(advisors, self._cause_spans, strict=True)
-            for place, name in enumerate(advisor.columns)
+            for name in advisor.columns
         ]
-        self._input_columns = np.flatnonzero([is_input for is_input, _ in columns])
-        self._causes = np.array([cause for _, cause in columns], np.int64)
-        self._ends = list(accumulate(len(advisor.columns) for advisor in advisors))
+        self._causes = np.array(causes, np.int64)
+        """Of each column of the stacks' row."""
 
     def guess(
         self, inputs: Floats, levels: Sequence[Level], for_ms: int, heard: float = 1.0
@@ -81,16 +84,30 @@ class Panel:
     def _row(
         self, inputs: Floats, levels: Sequence[Level], ages_ms: Sequence[float]
     ) -> tuple[Floats, list[float]]:
-        """The stacks' row, as `Level.changes` makes it, and how well each input is known."""
-        present = inputs == inputs
+        """The stacks' row, and how well each input is known."""
         if not self._relative:
-            return inputs, present.tolist()
+            return inputs, (inputs == inputs).tolist()
         slopes = np.concatenate([levels[place].slopes for place in self._stacked])
         row = np.concatenate([levels[place].offsets for place in self._stacked])
-        row[self._input_columns] += inputs * slopes
-        for place in self._stacked:
-            # What the last results say beyond their level fades as they age.
-            usual_ms, end = self._advisors[place].widths.ages_ms[0], self._ends[place]
-            if ages_ms[place] > usual_ms:
-                row[end - len(LAB_INPUTS) : end] *= usual_ms / ages_ms[place]
-        return row, (slopes * present).tolist()
+        _add_changes(row, inputs, slopes, self._counts, np.array(ages_ms, float), self._usual_ms)
+        return row, slopes.tolist()
+
+
+@kernel
+def _add_changes(
+    row: Floats, inputs: Floats, slopes: Floats, counts: Ints, ages_ms: Floats, usual_ms: Floats
+) -> None:
+    """`Level.changes` for all advisors at once. It zeroes the slopes of missing inputs."""
+    place = column = 0
+    for advisor in range(len(counts)):
+        if np.isnan(usual_ms[advisor]):
+            continue
+        for _ in range(counts[advisor]):
+            row[column] += inputs[place] * slopes[place]
+            slopes[place] *= not np.isnan(inputs[place])
+            place, column = place + 1, column + 1
+        # What the last results say beyond their level fades as they age.
+        for _ in LAB_INPUTS:
+            if ages_ms[advisor] > usual_ms[advisor]:
+                row[column] *= usual_ms[advisor] / ages_ms[advisor]
+            column += 1

@@ -147,7 +147,10 @@ class Tracker:
         guesses = self._panel.guess(self._read(memory)[0], levels, for_ms, heard)
         if len(memory.snapshot_ms) and memory.snapshot_ms[-1] == time_ms:
             answers = memory.answers.copy()
-            answers[-1] = [(*each[:2], at.value) for each, at in zip(guesses, levels, strict=True)]
+            answers[-1] = [
+                (each.value, each.half_width, at.value)
+                for each, at in zip(guesses, levels, strict=True)
+            ]
             memory = memory._replace(answers=answers)
         return memory, guesses
 

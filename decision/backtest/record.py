@@ -36,7 +36,9 @@ def record(
             if forecast.horizon_s not in horizons_s:
                 continue
             horizon = horizons_s.index(forecast.horizon_s)
-            kept.estimates[row, horizon] = forecast.btp_m[:4], forecast.btt_c[:4]
+            kept.estimates[row, horizon] = [
+                (*each.interval, each.model_value) for each in (forecast.btp_m, forecast.btt_c)
+            ]
             kept.probabilities[row, horizon] = forecast.probabilities or np.nan
             for rule in forecast.fired:
                 if rule.file == "forecast":

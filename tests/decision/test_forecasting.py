@@ -114,7 +114,7 @@ def test_a_stop_withholds_and_a_restart_widens_and_neither_is_remembered():
     for forecast in stopped.forecasts:
         assert (forecast.state, forecast.probabilities) == (State.UNKNOWN, None)
         assert forecast.btp_m.verdict is forecast.btt_c.verdict is Verdict.WITHHELD
-        assert np.isnan(forecast.btp_m[:4]).all()
+        assert np.isnan([*forecast.btp_m.interval, forecast.btp_m.model_value]).all()
     assert fired(stopped) == {"nothing-to-forecast-from"}
     assert "restart" in fired(restarted)
     assert width(restarted) > 2 * width(replayed()[1][21])

@@ -14,6 +14,7 @@ from sinterwise.decision.folder import StrandFolder
 from sinterwise.decision.journal import DamagedJournalError, Journal, JournalError, is_journal
 from sinterwise.decision.journal_care import JournalCare
 from sinterwise.decision.live import LiveStrand
+from sinterwise.decision.step import Memory
 from sinterwise.errors import InputError
 from sinterwise.plant.lab import LabResult
 from tests.decision.test_live import ALL, part, said, send, stored_times, unbroken
@@ -146,12 +147,13 @@ def test_other_files_and_formats_are_told_from_a_journal(folder, tmp_path):
 
 
 def _layout(kind):
-    if hasattr(kind, "_fields"):
+    if hasattr(kind, "_fields") or hasattr(kind, "__struct_fields__"):
         fields = (name + _layout(hint) for name, hint in get_type_hints(kind).items())
         return f"({' '.join(fields)})"
     return "".join(map(_layout, get_args(kind)))
 
 
-def test_a_change_to_the_fields_of_a_decision_is_a_new_format():
-    """Decisions are stored by position. If this fails, raise FORMAT and keep the old readable."""
-    assert (journal_module.FORMAT, zlib.crc32(_layout(Decision).encode())) == (1, 556192621)
+@pytest.mark.parametrize(("kind", "checksum"), [(Decision, 556192621), (Memory, 2882518878)])
+def test_a_change_to_stored_fields_is_a_new_format(kind, checksum):
+    """They are stored by position. If this fails, raise FORMAT and keep the old readable."""
+    assert (journal_module.FORMAT, zlib.crc32(_layout(kind).encode())) == (1, checksum)

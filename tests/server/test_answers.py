@@ -51,7 +51,8 @@ def test_each_periods_answer_is_that_of_replay(folder, client, batch):
         for given, made in zip(answer.forecasts, decision.forecasts, strict=True):
             assert given.horizon.seconds == made.horizon_s
             for sent, estimate in ((given.btp_m, made.btp_m), (given.btt_c, made.btt_c)):
-                assert (sent.value, sent.lower, sent.upper, sent.model_value) == estimate[:4]
+                assert (sent.value, sent.lower, sent.upper) == estimate.interval
+                assert sent.model_value == estimate.model_value
             chances = given.probabilities
             assert (
                 chances.over_burning,

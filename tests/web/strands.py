@@ -52,7 +52,7 @@ def with_models(decision, *, overridden=False, target="tfe"):
     """The decision as if models had answered, with numbers that a test can look for."""
     btp_m = Estimate(73.4, 72.1, 74.9, 73.4, Verdict.VALIDATED)
     if overridden:
-        btp_m = btp_m._replace(model_value=91.2, verdict=Verdict.OVERRIDDEN)
+        btp_m = Estimate(*btp_m.interval, 91.2, Verdict.OVERRIDDEN)
     btt_c = Estimate(338.0, 325.0, 351.0, 338.0, Verdict.VALIDATED)
     forecast = Forecast(900, State.NORMAL, (0.05, 0.7, 0.25), btp_m, btt_c, ())
     for_ms = decision.time_ms + 7_200_000

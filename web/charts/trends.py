@@ -108,7 +108,7 @@ def _past(measure: Measure, past: Sequence[Decision], window: Window) -> Iterato
         ahead_ms = made[-1].ahead_ms
         due = [said for said in made if said.ahead_ms == ahead_ms and said.for_ms <= window.end_ms]
         for_ms = np.array([said.for_ms for said in due], np.int64)
-        value, lower, upper = np.array([said.estimate[:3] for said in due]).reshape(-1, 3).T
+        value, lower, upper = np.array([said.estimate.interval for said in due]).reshape(-1, 3).T
         yield interval("90% interval", for_ms, lower, upper, window)
         name = f"Forecast {duration(ahead_ms / 1000)} before"
         yield trend(
@@ -128,10 +128,10 @@ def _coming(measure: Measure, now: Decision, window: Window) -> Iterator[Part]:
         return
     x = [now.time_ms, *(said.for_ms for said in given)]
     present = (getattr(now.measurement, measure.name),) * 3
-    value, lower, upper = zip(present, *(said.estimate[:3] for said in given), strict=True)
+    value, lower, upper = zip(present, *(said.estimate.interval for said in given), strict=True)
     labels = ["Now"]
     for said in given:
-        middle, low, high = (number(each, measure.decimals) for each in said.estimate[:3])
+        middle, low, high = (number(each, measure.decimals) for each in said.estimate.interval)
         labels.append(
             f"In {duration(said.ahead_ms / 1000)}: {middle} {measure.unit} ({low} to {high})"
         )
