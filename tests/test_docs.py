@@ -83,14 +83,19 @@ def test_the_examples_of_rules_and_settings_hold(text, tmp_path):
     """Rules join the file that their first line names. Anything else is from strand.yaml."""
     yaml = YAML()
     example = yaml.load(text)
-    if not (named := re.match(r"# (\w+\.yaml)\n", text)):
-        assert Strand.model_validate(example).model_fields_set == set(example)
+    if not (named := re.match(r"# (\w+\.yaml)(, with a conflict)?\n", text)):
+        settings = {"boxes": "3x2,22x3,3x2", **example}
+        assert Strand.model_validate(settings).model_fields_set == set(settings)
         return
     path = create_folder(tmp_path / "strand", Strand()).draft_path / named[1]
     shipped = yaml.load(path)
     for key, value in example.items():
         shipped[key] = [*shipped.get(key, ()), *value] if isinstance(value, list) else value
     yaml.dump(shipped, path)
+    if named[2]:
+        assert "disagree" in sinterwise("rules", "check", tmp_path / "strand", code=1).out
+        shipped["rules"][-1]["overrides"] = ["quality-when-normal"]
+        yaml.dump(shipped, path)
     sinterwise("rules", "apply", tmp_path / "strand")
 
 
