@@ -81,7 +81,7 @@ def test_the_commands_run(page, tmp_path, tmp_path_factory, monkeypatch):
 )
 def test_the_examples_of_rules_and_settings_hold(text, tmp_path):
     """Rules join the file that their first line names. Anything else is from strand.yaml."""
-    yaml = YAML()
+    yaml = YAML(typ="safe", pure=True)
     example = yaml.load(text)
     if not (named := re.match(r"# (\w+\.yaml)(, with a conflict)?\n", text)):
         settings = {"boxes": "3x2,22x3,3x2", **example}
