@@ -22,6 +22,9 @@ that is coarsely rounded, can stand for a quarter of an hour. So each learns its
 MOVING_SHARE, MOVING_COUNT = 1 / 6, 4
 """When this many thermocouples jump at once, the bed has changed and not a sensor."""
 
+NO_READING = -9999.0
+"""What loggers write where they have no reading. It would pass on a signal without limits."""
+
 # Each signal's limits, and what is remembered of it, are the columns of one array each.
 _MIN, _MAX, _MAX_JUMP, _FROZEN_AFTER_MS, _HOLD_MS, _UNSIGNED = range(6)
 _SENT_MS, _FAULT, _READ_MS, _READ, _CHANGED_MS, _USUAL_MS, _GOOD_MS, _GOOD = range(8)
@@ -82,7 +85,7 @@ def _screen(
             if sent[i, j]:
                 value = abs(values[i, j]) if limits[j, _UNSIGNED] else values[i, j]
                 fault = Fault.BAD.value if np.isnan(value) else Fault.IMPOSSIBLE.value
-                if limits[j, _MIN] <= value <= limits[j, _MAX]:
+                if limits[j, _MIN] <= value <= limits[j, _MAX] and value != NO_READING:
                     if is_frozen(j, value, now):
                         fault = Fault.FROZEN.value
                     elif is_spike(j, value, now) and not bed_moved:

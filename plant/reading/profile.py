@@ -13,7 +13,7 @@ from sinterwise.plant.signals import Signal
 from sinterwise.plant.strand import Strand
 
 SCREENED = {
-    Fault.IMPOSSIBLE: "outside the signal's min and max",
+    Fault.IMPOSSIBLE: "outside the signal's min and max, or -9999",
     Fault.SPIKE: "spikes",
     Fault.FROZEN: "frozen",
 }

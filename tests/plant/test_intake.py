@@ -70,6 +70,11 @@ def test_a_bad_sample_does_not_hide_in_the_mean(value, fault):
     assert series("box20_temp", {50: 340.0, 55: value, 60: 342.0}) == [(60, 341.0, fault)]
 
 
+def test_a_loggers_placeholder_is_no_reading_even_without_limits():
+    found = series("gas_pressure", {50: -14000.0, 55: -9999.0, 60: -14002.0})
+    assert found == [(60, -14001.0, Fault.IMPOSSIBLE)]
+
+
 def test_a_new_level_that_lasts_is_accepted():
     readings = {0: 100.0} | {s: 400 + s / 100 for s in range(5, 725, 5)}
     found = series("box20_temp", readings)
