@@ -88,7 +88,7 @@ class Clock:
         else:
             _, clock_ms, offset_ms = read_stamps(frame[moment.clock], None)
             if tag is None:
-                self._note_night_shifts(day_ms, clock_ms, frame[moment.clock])
+                self._refuse_night_shifts(day_ms, clock_ms, frame[moment.clock])
         written = day_ms + clock_ms
         times, local = written - offset_ms, np.isnan(offset_ms) & np.isfinite(written)
         repeated = np.zeros(len(frame), bool)
@@ -106,13 +106,22 @@ class Clock:
         moment = datetime.fromisoformat(start)
         return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp() * 1000
 
-    def _note_night_shifts(self, day_ms: Floats, clock_ms: Floats, clocks: Cells) -> None:
-        """A shift book keeps 02:00 under the date on which the shift began."""
-        steps_ms = np.diff(day_ms + clock_ms, prepend=np.nan)
-        back = (np.diff(day_ms, prepend=np.nan) == 0) & (steps_ms < -DAY_MS / 2)
-        if back.any() and (steps_ms > 0).sum() > (steps_ms < 0).sum():
-            what = "early hours below late ones of one date, not moved to the next day"
-            self._log.note(what, back.sum(), texts(clocks[back]))
+    def _refuse_night_shifts(self, day_ms: Floats, clock_ms: Floats, clocks: Cells) -> None:
+        """A shift book keeps 02:00 under the date on which the shift began, a day too early.
+
+        It is told from rows out of order by being in order once those hours move to the next day.
+        """
+        dated = np.isfinite(day_ms + clock_ms)
+        day_ms, clock_ms = day_ms[dated], clock_ms[dated]
+        same_date = np.diff(day_ms, prepend=np.nan) == 0
+        back = same_date & (np.diff(clock_ms, prepend=np.nan) < -DAY_MS / 2)
+        moved = np.maximum.accumulate(np.where(back, day_ms, -np.inf)) == day_ms
+        if back.any() and (np.diff(day_ms + clock_ms + moved * DAY_MS) >= 0).all():
+            raise InputError(
+                f"{self._log.name}: {quoted(texts(clocks[dated][back]))} stands below later hours "
+                "of the same date, and may be of the next day\n  help: give a night shift's rows "
+                "their calendar date; if the dates are right, sort the rows by time"
+            )
 
     def _check_order(self, unread: Cells) -> None:
         """A spreadsheet under another locale swaps day and month in some rows only."""

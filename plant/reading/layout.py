@@ -41,6 +41,8 @@ class Layout:
     """Of a long table, which has one column of values."""
     unit: int | None = None
     is_wincc: bool = False
+    origins: tuple[int, ...] = ()
+    """The columns of a lab sheet that say which material or strand a sample is of."""
 
     @property
     def moments(self) -> list[Moment]:
@@ -76,8 +78,7 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
             f"{grid.log.name}: {quoted(clock.cells)} under {quoted([clock.name])} cannot be read "
             "as times of day\n  help: write them as 08:00:00"
         )
-    if lab:
-        _refuse_mixed_samples(grid.log.name, [columns[i] for i in others if words[i] in _SAMPLED])
+    origins = tuple(i for i in others if lab and words[i] in _SAMPLED)
     use_codes = form.quality != "none"
 
     value = pick(form.value_column, _VALUE)
@@ -90,7 +91,7 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
         if tag is not None or not rest:
             values = {value: quality if use_codes else None}
             is_wincc = {"varname", "validity"} <= set(words)
-            return Layout(time, released, values, tag, pick(None, _UNIT), is_wincc)
+            return Layout(time, released, values, tag, pick(None, _UNIT), is_wincc, origins)
 
     quality = pick(form.quality_column, "" if lab else _QUALITY)
     suffixed = {i: _OWN_QUALITY.fullmatch(words[i]) for i in others if not known(columns[i].name)}
@@ -103,7 +104,7 @@ def find_layout(grid: Grid, header: Header, known: Callable[[str], bool], *, lab
     if not lab and form.time_column is None:
         leading = [m.date for m in moments if max(m.columns) + 1 in values]
         _refuse_own_times(grid.log.name, [columns[i] for i in leading])
-    return Layout(time, released, values)
+    return Layout(time, released, values, origins=origins)
 
 
 def log_layout(layout: Layout, grid: Grid, header: Header) -> None:
@@ -139,13 +140,3 @@ def _refuse_own_times(file: str, leading: list[Column]) -> None:
             "  help: export it with one time column, or as rows of tag, time and value; or name "
             f"the one that holds for all with {setting('time_column')}"
         )
-
-
-def _refuse_mixed_samples(file: str, telling: list[Column]) -> None:
-    """One lab serves the whole works, and ore or another strand's sinter would pass for ours."""
-    for name, cells in telling:
-        if len(set(map(word, cells))) > 1:
-            raise InputError(
-                f"{file} has results for {quoted(cells)} under {quoted([name])}\n"
-                "  help: keep only the rows of this strand's sinter; if all are, remove that column"
-            )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sinterwise.arrays import Floats, Ints
+from sinterwise.errors import InputError
 from sinterwise.plant.lab import USUAL_TARGETS
 from sinterwise.plant.reading.dating import DatedRows
 from sinterwise.plant.reading.grid import Cut, Grid, distinct_texts, texts
@@ -15,7 +16,7 @@ from sinterwise.plant.reading.header import Header, Tag, find_header, word
 from sinterwise.plant.reading.layout import Layout, find_layout, log_layout
 from sinterwise.plant.reading.numbers import decimal_mark
 from sinterwise.plant.reading.quality_codes import WINCC
-from sinterwise.plant.reading.report import Log, Report
+from sinterwise.plant.reading.report import Log, Report, quoted
 from sinterwise.plant.reading.sources import open_grids
 from sinterwise.plant.reading.values import ValueReader
 from sinterwise.plant.strand import Strand
@@ -79,13 +80,28 @@ class Table:
         """The columns or tags that are `wanted`; the cells of the others are not looked at."""
         layout = self._layout
         columns = [c for c in layout.values if layout.tag is not None or wanted(self._tags[c])]
+        origins: dict[int, dict[str, str]] = {column: {} for column in layout.origins}
         for frame, time_ms, released_ms in self._rows.batches(columns):
+            self._refuse_mixed_samples(frame, origins)
             if layout.tag is not None:
                 for tag, rows, values in self._long(frame, layout.tag, wanted):
                     yield Block((tag,), time_ms[rows], values[None], released_ms[rows])
             elif columns:
                 tags = tuple(self._tags[column] for column in columns)
                 yield Block(tags, time_ms, self._wide(frame, columns), released_ms)
+
+    def _refuse_mixed_samples(self, frame: pd.DataFrame, seen: dict[int, dict[str, str]]) -> None:
+        """One lab serves the whole works, and another material's results would pass for ours."""
+        for column, kinds in seen.items():
+            # pandas reads a strand's number as 2.0 in a block that has an empty cell.
+            names = (text.removesuffix(".0") for text in texts(frame[column]).unique())
+            kinds.update({word(name): name for name in names if name})
+            if len(kinds) > 1:
+                raise InputError(
+                    f"{self.log.name} has results for {quoted(kinds.values())} under "
+                    f"{quoted([self._tags[column].name])}\n  help: keep only the rows of this "
+                    "strand's sinter; if all are, remove that column"
+                )
 
     def _wide(self, frame: pd.DataFrame, columns: list[int]) -> Floats:
         # Columns that are numbers already are taken together: pandas is slow to hand out each.

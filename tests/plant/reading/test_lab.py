@@ -136,11 +136,6 @@ def test_one_blank_date_among_many_is_undated():
     assert times == ["09T08", "10T08", "11T08"]
 
 
-def test_a_night_shift_under_the_day_before_is_pointed_out():
-    _, notes = sampled(*(f"2024-03-09,{hour}:00" for hour in (8, 14, 20, 2, 6)))
-    assert 'not moved to the next day: 1 ("2:00")' in notes
-
-
 def test_a_zero_stands_for_not_measured():
     values, notes = series([77.1, 0, 0, 0, 77.4, 0, 0, 0], "Drum index")
     assert values == [77.1, 77.4]
@@ -160,3 +155,19 @@ def test_cells_that_a_spreadsheet_shows_as_percent_are_read_as_percentages():
     assert values == [56.2, 57.1, 55.8]
     assert "fractions, read as percentages" in notes
     assert series([0.02, 0.03], "S") == ([0.02, 0.03], "")
+
+
+def test_another_material_is_noticed_however_far_down_it_starts():
+    rows = [f"2024-03-{1 + i // 24:02d} {i % 24:02d}:00,Sinter,56.1" for i in range(400)]
+    sheet = "\n".join(["sampled_at,Material,TFe", *rows])
+    assert len(lab(sheet)[0]) == 400
+    with pytest.raises(InputError, match='"Sinter", "Pellet" under "Material"'):
+        lab(f"{sheet}\n2024-03-01 00:30,Pellet,63.2")
+
+
+def test_a_night_shift_under_the_day_before_is_refused_but_rows_out_of_order_are_read():
+    rows = ["2024-03-09,14:00,56.1", "2024-03-09,22:00,56.2", "2024-03-09,02:00,56.3"]
+    with pytest.raises(InputError, match=r'"02:00" stands below .* may be of the next day'):
+        lab("\n".join(["Date,Time,TFe", *rows, "2024-03-10,08:00,56.4"]))
+    results, _ = lab("\n".join(["Date,Time,TFe", "2024-03-10,08:00,56.4", *rows]))
+    assert [value for *_, value in results] == [56.3, 56.1, 56.2, 56.4]
