@@ -1,5 +1,6 @@
 import os
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -51,4 +52,10 @@ def tab(browser):
     yield tab
     page.close()
     assert tab.errors == []
-    assert [url for url in tab.requests if not url.startswith((tab.home, "data:"))] == []
+    allowed = without_login(tab.home), "data:"
+    assert [url for url in tab.requests if not without_login(url).startswith(allowed)] == []
+
+
+def without_login(url):
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -77,7 +77,9 @@ def test_it_only_reads_and_names_what_it_does_not_have(url):
 def test_a_kiosk_may_give_the_token_in_the_address(tab, url):
     page = tab.open(url.replace("//", f"//kiosk:{TOKEN}@"))
     assert "there is no journal" in page.locator("#banner").inner_text()
-    tab.requests = [request for request in tab.requests if not request.startswith(url)]
+    with page.expect_response(lambda response: "/live" in response.url) as next_poll:
+        pass
+    assert next_poll.value.status == 200
 
 
 def test_client_certificates(folder, tmp_path):
