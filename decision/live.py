@@ -113,6 +113,10 @@ class LiveStrand:
 
         return self._change(work, timeout_s)
 
+    def take_each(self, calls: Sequence[Samples], timeout_s: float) -> tuple[list[Reply], Group]:
+        """As `take` without quality, on one after another."""
+        return self._change(lambda: self._recorder.take_each(calls), timeout_s)
+
     def report(self, lab: Sequence[LabReport], *, timeout_s: float = -1) -> int:
         """Returns how many results were new, once they are on the disk."""
         stored, group = self._change(lambda: self._recorder.report(lab), timeout_s)

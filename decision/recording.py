@@ -1,5 +1,6 @@
 """What each call does to a live strand's memory and journal. `live` adds locking and commits."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import repeat
 from typing import NamedTuple
@@ -49,13 +50,25 @@ class Recorder:
         if samples.time_ms[0] <= timeline.now.memory.latest_ms:
             names = timeline.now.decider.strand.names
             return self._take_again(sort_out(samples, names, journal), quality)
-        entries = journal.add_decisions(timeline.advance(samples, quality=quality))
-        if len(samples.time_ms) == 1:
-            journal.add_samples(samples, (0,), (entries[-1].number,))
-            return Reply(entries[-1])
-        covering = np.searchsorted([e.decision.time_ms for e in entries], samples.time_ms)
-        journal.add_samples(samples, repeat(0), (covering + entries[0].number).tolist())
+        entries, covering = self._store(samples, timeline.advance(samples, quality=quality))
         return Reply(entries[-1], entries[covering[0] : -1])
+
+    def take_each(self, calls: Sequence[Samples]) -> list[Reply]:
+        """As `take` without quality on one after another; but together where that is the same."""
+        samples, timeline = Samples.join(calls), self._timeline
+        in_order = (np.diff(samples.time_ms, prepend=timeline.now.memory.latest_ms) > 0).all()
+        if not in_order or len(samples.time_ms) > len(calls):
+            return [self.take(call, quality=False) for call in calls]
+        entries, covering = self._store(samples, timeline.advance_each(samples))
+        return [Reply(entries[i]) for i in covering]
+
+    def _store(self, samples: Samples, decisions: list[Decision]) -> tuple[list[Entry], list[int]]:
+        """New samples and their decisions. Returns also which of the entries answers each."""
+        entries = self._journal.add_decisions(decisions)
+        ends_ms = [decision.time_ms for decision in decisions]
+        covering = [bisect_left(ends_ms, time_ms) for time_ms in samples.time_ms.tolist()]
+        self._journal.add_samples(samples, repeat(0), (entries[i].number for i in covering))
+        return entries, covering
 
     def present(self) -> Entry | None:
         """The decision as of the newest sample, made anew if today's knowledge changes it."""

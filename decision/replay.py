@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sinterwise.decision.answer import Decision
-from sinterwise.decision.step import Decider, report_lab, step
+from sinterwise.decision.step import Decider, report_lab, runs, step
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.samples import History
 from sinterwise.progress import Progress, silent
@@ -13,9 +13,10 @@ def replay(
     history: History, lab: Sequence[LabResult], decider: Decider, *, progress: Progress = silent
 ) -> Iterator[Decision]:
     memory = report_lab(decider.resume(), lab, decider)
-    for done, row in enumerate(history):
-        if done % 1000 == 0:
-            progress("Replaying", done / len(history))
-        memory, decision = step(memory, row, decider)
-        yield decision
+    done = 0
+    for run in runs(history):
+        progress("Replaying", done / len(history))
+        memory, decisions = step(memory, run, decider)
+        done += len(run)
+        yield from decisions
     progress("Replaying", 1)

@@ -4,15 +4,18 @@ It reads no clock and changes nothing that it is given: the same samples give th
 """
 
 import logging
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
-from sinterwise.decision.advice import AdviceMemory, AdviceStage
+from sinterwise.decision.advice import Advice, AdviceMemory, AdviceStage
 from sinterwise.decision.answer import NOT_ASKED, Accuracy, Decision, Quality, State
 from sinterwise.decision.forecasting import ForecastMemory, ForecastStage
 from sinterwise.decision.models import Models
 from sinterwise.decision.observing import Observer, ObserverMemory
 from sinterwise.decision.quality import QualityMemory, QualityStage
+from sinterwise.decision.situation import Situation
 from sinterwise.plant.intake import Intake, IntakeMemory
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.samples import Row, Samples
@@ -20,6 +23,10 @@ from sinterwise.plant.strand import Strand
 from sinterwise.rules.engine import RuleBase
 
 log = logging.getLogger(__name__)
+M = TypeVar("M")
+R = TypeVar("R")
+
+RUN_ROWS = 64
 
 
 class Memory(NamedTuple):
@@ -64,46 +71,90 @@ class Decider:
         return self.forecast.accuracy(memory.forecast) + self.quality.accuracy(memory.quality)
 
 
-def step(
-    memory: Memory, row: Row, decider: Decider, *, quality: bool = True
-) -> tuple[Memory, Decision]:
-    """Decide on one row. Memory advances only if the row is closed."""
-    observer, now = decider.observer.run(memory.observer, row)
-    forecast, forecasts = decider.forecast.run(memory.forecast, now)
-    advised, advice = decider.advice.run(memory.advice, now, forecasts)
+def runs(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Any number of rows, in lists of the size that suits `step`."""
+    left = iter(rows)
+    while run := list(islice(left, RUN_ROWS)):
+        yield run
 
-    lab = memory.quality
+
+def step(
+    memory: Memory,
+    rows: Sequence[Row],
+    decider: Decider,
+    *,
+    quality: bool = True,
+    standalone: bool = False,
+) -> tuple[Memory, list[Decision]]:
+    """Decide on each row in turn. Memory advances only on those that are closed.
+
+    A closed row gets its `quality` whether asked or not, because memory must not depend on which
+    method was called; unless the caller is `standalone`, and throws the memory away.
+    """
+    observer, nows = _through(decider.observer.run, memory.observer, rows)
+    forecast, forecasts = _through(decider.forecast.run, memory.forecast, nows)
+    advised, advices = _through(decider.advice.run, memory.advice, nows, forecasts)
+    gated = partial(_gated, decider.quality, quality, standalone)
+    lab, qualities = _through(gated, memory.quality, nows, advices)
+    return Memory(memory.intake, observer, forecast, advised, lab), [
+        Decision(
+            row.time_ms,
+            decider.rules.version,
+            decider.models.version,
+            row,
+            now.measurement,
+            now.state,
+            now.reason,
+            ahead,
+            advice.actions,
+            advice.alerts,
+            estimates,
+            withheld,
+            now.fired + advice.fired,
+        )
+        for row, now, ahead, advice, (estimates, withheld) in zip(
+            rows, nows, forecasts, advices, qualities, strict=True
+        )
+    ]
+
+
+def _through(
+    stage: Callable[..., tuple[M, R]], memory: M, *inputs: Sequence[Any]
+) -> tuple[M, list[R]]:
+    """One stage over all rows. Its code and models stay in the cache, which saves a fifth."""
+    results = []
+    for arguments in zip(*inputs, strict=True):
+        after, result = stage(memory, *arguments)
+        results.append(result)
+        if arguments[0].closed:
+            memory = after
+    return memory, results
+
+
+def _gated(
+    stage: QualityStage,
+    asked: bool,
+    standalone: bool,
+    memory: QualityMemory,
+    now: Situation,
+    advice: Advice,
+) -> tuple[QualityMemory, tuple[tuple[Quality, ...], str]]:
+    """The quality estimates, or why there are none."""
+    wanted = asked or (now.closed and not standalone)
     estimates: tuple[Quality, ...] = ()
     withheld = NOT_ASKED
     try:
-        if quality or row.closed:
-            lab = decider.quality.observe(lab, now)
+        if wanted:
+            memory = stage.observe(memory, now)
         # The rules are proven to keep this gate shut outside the normal state; this is a backstop.
         if not advice.gate_open or now.state is not State.NORMAL:
             withheld = advice.gate_reason or f"The state is {now.state}, not normal."
-        elif quality:
-            lab, estimates, withheld = decider.quality.estimate(lab, now)
+        elif wanted:
+            memory, estimates, withheld = stage.estimate(memory, now)
     except Exception as error:
         log.exception("a quality advisor failed")
         withheld = f"A quality advisor failed: {error}"
-
-    if row.closed:
-        memory = Memory(memory.intake, observer, forecast, advised, lab)
-    return memory, Decision(
-        row.time_ms,
-        decider.rules.version,
-        decider.models.version,
-        row,
-        now.measurement,
-        now.state,
-        now.reason,
-        forecasts,
-        advice.actions,
-        advice.alerts,
-        estimates,
-        withheld,
-        now.fired + advice.fired,
-    )
+    return memory, (estimates, withheld)
 
 
 def feed(
@@ -113,22 +164,17 @@ def feed(
     *,
     standalone: bool = False,
     quality: bool = True,
+    each: bool = False,
 ) -> tuple[Memory, list[Decision]]:
-    """A decision for each period that `samples` close; the last is as of the newest sample.
-
-    There is at least one sample, and all are later than `memory.latest_ms`. A `standalone` caller
-    throws the memory away, so the last row teaches it nothing. Otherwise a closed row gets its
-    quality whether asked or not, because memory must not depend on which method was called.
-    """
-    intake, rows = decider.intake.take(memory.intake, samples)
-    if standalone:
+    """A decision for each of the rows that `Intake.take` makes of the samples."""
+    intake, rows = decider.intake.take(memory.intake, samples, each=each)
+    if standalone:  # Nothing comes after the last row, so there is nothing to learn from it.
         rows[-1] = Row(*rows[-1][:3], closed=False)
     memory = Memory(intake, *memory[1:])
     decisions = []
-    for row in rows:
-        wanted = quality or (row.closed and not standalone)
-        memory, decision = step(memory, row, decider, quality=wanted)
-        decisions.append(decision)
+    for run in runs(rows):
+        memory, made = step(memory, run, decider, quality=quality, standalone=standalone)
+        decisions += made
     return memory, decisions
 
 

@@ -7,8 +7,6 @@ lab results, and new rules or models, each write a checkpoint.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from sinterwise.decision.answer import Decision
 from sinterwise.decision.journal import damaged
 from sinterwise.decision.journal_records import DAMAGE, merge_parts
@@ -61,6 +59,10 @@ class Timeline:
             samples = samples.part(slice(-1, None))
         return closed + self._feed(samples, quality)
 
+    def advance_each(self, samples: Samples) -> list[Decision]:
+        """As `advance` without quality, on one sample after another."""
+        return self._feed(samples, quality=False, each=True)
+
     def insert(self, samples: Samples, *, quality: bool) -> list[Decision]:
         """As `advance` on all that is stored and `samples` together, from the first of those on.
 
@@ -70,7 +72,7 @@ class Timeline:
         start = self._before(first_ms)
         assert start is not None
         stored = self._journal.samples(start.decider.strand.names, start.memory.latest_ms)
-        merged = merge_parts(Samples(*map(np.concatenate, zip(*stored, samples, strict=True))))
+        merged = merge_parts(Samples.join([*stored, samples]))
 
         earlier = (m for m in self.marks if m.memory.latest_ms < start.memory.latest_ms)
         self.marks = (*earlier, start)
@@ -105,9 +107,9 @@ class Timeline:
     def switch(self, decider: Decider) -> None:
         self._revise(self.now._replace(memory=decider.resume(self.now.memory), decider=decider))
 
-    def _feed(self, samples: Samples, quality: bool) -> list[Decision]:
+    def _feed(self, samples: Samples, quality: bool, *, each: bool = False) -> list[Decision]:
         memory, decider, lab_number, unsaved = self.marks[-1]
-        memory, decisions = feed(memory, samples, decider, quality=quality)
+        memory, decisions = feed(memory, samples, decider, quality=quality, each=each)
         unsaved += len(samples.time_ms)
         self.marks = (*self.marks[1 - KEPT_MARKS :], Mark(memory, decider, lab_number, unsaved))
         if unsaved >= CHECKPOINT_SAMPLES:

@@ -14,6 +14,9 @@ PAPERS_BOXES = "22x3.636364"
 MIN_BOXES, MAX_BOXES = 3, 99
 MAX_BOX_LENGTH_M = 50.0
 
+_NO_FRACTIONS = 1.5 * 2**52
+"""Floats near this are whole numbers, so adding it rounds."""
+
 _GROUP = re.compile(r"\s*(\d{1,4})\s*[x×*]\s*(\d+(?:\.\d+)?)\s*m?\s*", re.IGNORECASE)
 
 
@@ -62,8 +65,8 @@ class Geometry:
         index = bisect_right(self.edges_m, metres, 1, len(self.lengths_m)) - 1
         box = index + 0.5 + (metres - self.edges_m[index]) / self.lengths_m[index]
         # Rounded, so that a place on a threshold stays on it through the change of unit.
-        # `round(box, 9)` goes through decimal text, and takes five times as long.
-        return (box * 1e9 + 0.5) // 1 / 1e9
+        # `round(box, 9)` goes through decimal text, and takes seven times as long.
+        return (box * 1e9 + _NO_FRACTIONS - _NO_FRACTIONS) / 1e9
 
     def to_metres(self, box: float) -> float:
         index = bisect_right(range(self.count), box - 0.5, 1) - 1

@@ -59,13 +59,15 @@ class Intake:
                 new.values[:, now], new.faults[:, now] = old.values[:, was], old.faults[:, was]
         return new
 
-    def take(self, memory: IntakeMemory, samples: Samples) -> tuple[IntakeMemory, list[Row]]:
-        """The row of each period that `samples` close, and a last one as of the newest sample.
+    def take(
+        self, memory: IntakeMemory, samples: Samples, *, each: bool = False
+    ) -> tuple[IntakeMemory, list[Row]]:
+        """The rows of the periods that `samples` close, and one as of the newest sample, or `each`.
 
-        The last is a closed row too if that sample ends a period. There is at least one sample,
-        and all are later than `memory.latest_ms`.
+        That is a closed row too if its sample ends a period. There is at least one sample, and all
+        are later than `memory.latest_ms`.
         """
-        memory, ends, means, faults = self._reduce(memory, samples)
+        memory, ends, means, faults = self._reduce(memory, samples, each)
         return memory, [
             Row(end, means[i], faults[i], (end - self._offset_ms) % self._period_ms == 0)
             for i, end in enumerate(ends.tolist())
@@ -78,7 +80,7 @@ class Intake:
         time_ms, values, faults = bytearray(), bytearray(), bytearray()
         for samples in chunks:
             if len(samples.time_ms):
-                memory, ends, means, worst = self._reduce(memory, samples)
+                memory, ends, means, worst = self._reduce(memory, samples, each=False)
                 closed = (ends - self._offset_ms) % self._period_ms == 0
                 time_ms += ends[closed].tobytes()
                 values += means[closed].tobytes()
@@ -90,7 +92,7 @@ class Intake:
         )
 
     def _reduce(
-        self, memory: IntakeMemory, samples: Samples
+        self, memory: IntakeMemory, samples: Samples, each: bool
     ) -> tuple[IntakeMemory, Ints, Floats, Codes]:
         sensors, values, faults = self._screen.run(memory.sensors, samples)
         time_ms, known = samples.time_ms, len(memory.time_ms)
@@ -99,7 +101,7 @@ class Intake:
             values = np.concatenate((memory.values, values))
             faults = np.concatenate((memory.faults, faults))
         ends, means, worst, start = _rows(
-            time_ms, values, faults, known, self._summed, self._period_ms, self._offset_ms
+            time_ms, values, faults, known, each, self._summed, self._period_ms, self._offset_ms
         )
         tail = IntakeMemory(self._names, sensors, time_ms[start:], values[start:], faults[start:])
         return tail, ends, means, worst
@@ -111,41 +113,49 @@ def _rows(
     values: Floats,
     faults: Codes,
     known: int,
+    each: bool,
     summed: Flags,
     period_ms: int,
     offset_ms: int,
 ) -> tuple[Ints, Floats, Codes, int]:
     """Each row's end, means and faults, and the first sample of the last row."""
-    ends = np.empty(len(time_ms), np.int64)
-    lasts = np.empty(len(time_ms), np.int64)
-    count = 0
+    ends, count = np.empty(2 * len(time_ms), np.int64), 0
     for i in range(max(known - 1, 0), len(time_ms)):
         end = time_ms[i] + (offset_ms - time_ms[i]) % period_ms
         newest = i == len(time_ms) - 1
-        closed_before = i < known and end == time_ms[i]
-        if newest or (time_ms[i + 1] > end and not closed_before):
-            ends[count], lasts[count] = time_ms[i] if newest else end, i
-            count += 1
+        if i >= known and (each or newest or end == time_ms[i]):
+            ends[count], count = time_ms[i], count + 1
+        if not newest and time_ms[i] < end < time_ms[i + 1]:
+            ends[count], count = end, count + 1
 
     width = values.shape[1]
     means, worst = np.zeros((count, width)), np.zeros((count, width), np.uint8)
-    good = np.empty(width)
-    start = 0
+    start = stop = 0
     for row in range(count):
         while time_ms[start] <= ends[row] - period_ms:
             start += 1
-        good.fill(0)
-        for i in range(start, lasts[row] + 1):
-            for j in range(width):
-                if faults[i, j] == Fault.NONE:
-                    # A running mean, so that a steady reading on a threshold stays exactly on it.
-                    good[j] += 1
-                    value = values[i, j]
-                    means[row, j] += value if summed[j] else (value - means[row, j]) / good[j]
-                elif faults[i, j] > max(worst[row, j], Fault.SILENT.value):
-                    worst[row, j] = faults[i, j]
-        for j in range(width):
-            if good[j] == 0:
-                means[row, j] = np.nan
-                worst[row, j] = max(worst[row, j], Fault.SILENT.value)
+        while stop < len(time_ms) and time_ms[stop] <= ends[row]:
+            stop += 1
+        _average(values[start:stop], faults[start:stop], summed, means[row], worst[row])
     return ends[:count], means, worst, start
+
+
+@kernel
+def _average(values: Floats, faults: Codes, summed: Flags, means: Floats, worst: Codes) -> None:
+    """Fills in the last two. The loops over samples have no branch, so they run on vectors."""
+    # Sums start from the first reading, so that a steady one on a threshold stays exactly on it.
+    first, good = np.zeros(len(means)), np.zeros(len(means))
+    for i in range(len(values)):
+        for j in range(len(means)):
+            value, known = values[i, j], not np.isnan(values[i, j])
+            base = value if known & (good[j] == 0) else first[j]
+            first[j] = base
+            means[j] += value - base if known else 0.0
+            good[j] += known
+        for j in range(len(means)):
+            worst[j] = max(worst[j], faults[i, j] * (faults[i, j] != Fault.SILENT.value))
+    for j in range(len(means)):
+        if not good[j]:
+            means[j], worst[j] = np.nan, max(worst[j], Fault.SILENT.value)
+        else:
+            means[j] = first[j] * good[j] + means[j] if summed[j] else first[j] + means[j] / good[j]

@@ -3,11 +3,13 @@
 Columns follow `Strand.columns`. Times are milliseconds since 1970 UTC.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import repeat
 from typing import NamedTuple
+
+import numpy as np
 
 from sinterwise.arrays import Codes, Flags, Floats, Ints
 
@@ -20,6 +22,10 @@ class Samples(NamedTuple):
     """NaN where `sent` is true means "bad now"."""
     sent: Flags
     """False where the sample leaves the signal out, so that its last value is held."""
+
+    @classmethod
+    def join(cls, parts: Iterable["Samples"]) -> "Samples":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def part(self, which: slice | Flags) -> "Samples":
         return Samples(self.time_ms[which], self.values[which], self.sent[which])

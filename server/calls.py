@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import grpc
@@ -99,7 +99,11 @@ class Calls:
         answers: list[Answer] = []
         responses: list[bytes] = []
         try:
-            for data in waiting:
+            if len(waiting) > 1 and sum(map(len, waiting)) < LARGE_BYTES:
+                with suppress(RefusalError):  # It changed nothing, and comes again in its turn.
+                    requests = [_decoded(pb.PredictRequest, data) for data in waiting]
+                    answers = self._service.answer_together(requests, _time_left_s(context))
+            for data in waiting[len(answers) :]:
                 answers.append(self._run(self._service.answer, pb.PredictRequest, data, context))
         except Exception as error:
             refusal = error

@@ -97,6 +97,22 @@ class Service:
             raise invalid("samples", "at least one is required, as none are stored yet") from None
         return Answer(served, reply, reply.entry.id, unknown, request.include_readings, group)
 
+    def answer_together(
+        self, requests: Sequence[pb.PredictRequest], timeout_s: float
+    ) -> list[Answer]:
+        """As `answer` on each, but faster. Empty unless all are only samples for one strand."""
+        name = requests[0].strand
+        if any(r.strand != name or r.standalone or r.lab or not r.samples for r in requests):
+            return []
+        served = self._find(name)
+        until_ms = served.reader.until_ms(standalone=False)
+        read = [served.reader.samples(request.samples, until_ms) for request in requests]
+        replies, group = _live(served).take_each([samples for samples, _ in read], timeout_s)
+        return [
+            Answer(served, reply, reply.entry.id, unknown, request.include_readings, group)
+            for request, (_, unknown), reply in zip(requests, read, replies, strict=True)
+        ]
+
     def _find(self, name: str) -> ServedStrand:
         if served := self._by_name.get(name):
             return served

@@ -19,7 +19,7 @@ from sinterwise.decision.backtest.results import Fold, ForecastBacktest, Horizon
 from sinterwise.decision.backtest.scores import mean, score_target
 from sinterwise.decision.backtest.states import score_states
 from sinterwise.decision.models import Models
-from sinterwise.decision.step import Decider, step
+from sinterwise.decision.step import Decider, runs, step
 from sinterwise.decision.training import Recipe
 from sinterwise.progress import Progress
 
@@ -70,17 +70,15 @@ def _decisions(
     past: Past, deciders: list[Decider], progress: Progress
 ) -> Iterator[tuple[int, Decision]]:
     """One memory runs through all folds, and each model takes over as it would in service."""
-    takes_over = {s.scored.start: d for s, d in zip(past.splits, deciders, strict=True)}
-    decider, start = deciders[0], max(min(takes_over) - WARM_UP_ROWS, 0)
-    memory = decider.resume()
-    for number, row in enumerate(past.history.part(slice(start, None)), start):
-        if number % 500 == 0:
+    number = start = max(past.splits[0].scored.start - WARM_UP_ROWS, 0)
+    memory = None
+    for split, decider in zip(past.splits, deciders, strict=True):
+        memory = decider.resume(memory)
+        for run in runs(past.history.part(slice(number, split.scored.stop))):
             progress("Replaying", (number - start) / (len(past.history) - start))
-        if number in takes_over:
-            decider = takes_over[number]
-            memory = decider.resume(memory)
-        memory, decision = step(memory, row, decider, quality=False)
-        yield number, decision
+            memory, decisions = step(memory, run, decider)
+            yield from enumerate(decisions, number)
+            number += len(run)
     progress("Replaying", 1)
 
 

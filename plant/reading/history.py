@@ -14,13 +14,7 @@ from sinterwise.plant.reading.placing import Placer
 from sinterwise.plant.reading.report import Log, Report, nothing_found, quoted
 from sinterwise.plant.reading.tables import Table, read_tables
 from sinterwise.plant.reading.tag_map import too_few_boxes
-from sinterwise.plant.reading.ticks import (
-    HEAD_SAMPLES,
-    find_ticks,
-    joined,
-    on_ticks,
-    stored_on_change,
-)
+from sinterwise.plant.reading.ticks import HEAD_SAMPLES, find_ticks, on_ticks, stored_on_change
 from sinterwise.plant.reading.vocabulary import is_row_number, lab_name
 from sinterwise.plant.samples import Samples
 from sinterwise.plant.strand import Source, Strand
@@ -111,7 +105,7 @@ def _paced(spool: Spool, strand: Strand, log: Log) -> Iterator[Samples]:
         first.append(chunk)
         if sum(len(chunk.time_ms) for chunk in first) >= HEAD_SAMPLES:
             break
-    head = joined(first)
+    head = Samples.join(first)
     if spool.clashes[CONFLICTING].sum() > max(head.sent.sum() / 2, 10):
         raise InputError(
             f"{log.name}: most readings share their time with a different one of the same signal\n"

@@ -66,7 +66,7 @@ def _filled(chunks: Iterable[Samples], ticks: Ticks, strand: Strand) -> Iterator
     waiting, held_until = None, 0
     for chunk in chunks:
         if waiting is not None:
-            chunk = joined([waiting, chunk])
+            chunk = Samples.join([waiting, chunk])
         snapped = _snapped(chunk, ticks, summed)
         until = snapped.time_ms + (snapped.sent * hold_ms).max(axis=1)
         until = np.maximum(np.maximum.accumulate(until), held_until)
@@ -96,10 +96,6 @@ def _rescanned(chunks: Iterable[Samples], strand: Strand) -> Iterator[Samples]:
             chunk.values[:, column] = np.where(age_ms <= hold_ms, values[latest], np.nan)
             chunk.sent[:, column] = age_ms <= 2 * hold_ms
         yield chunk
-
-
-def joined(chunks: list[Samples]) -> Samples:
-    return Samples(*(np.concatenate(arrays) for arrays in zip(*chunks, strict=True)))
 
 
 def _snapped(chunk: Samples, ticks: Ticks, summed: Flags) -> Samples:

@@ -24,11 +24,7 @@ def decider(rules=None, **changes):
 
 def run(rows, memory=None, by=None):
     by = by or decider()
-    memory, decisions = memory or by.resume(), []
-    for row in rows:
-        memory, decision = step(memory, row, by)
-        decisions.append(decision)
-    return memory, decisions
+    return step(memory or by.resume(), list(rows), by)
 
 
 @cache
@@ -91,7 +87,7 @@ def test_probabilities_are_never_certain_and_favour_the_forecast_state():
 
 def test_one_sample_alone_beats_the_naive_forecast_with_a_wider_interval():
     by = decider()
-    cold = [step(by.resume(), row, by)[1] for row in later_rows()]
+    cold = [step(by.resume(), [row], by)[1][0] for row in later_rows()]
     assert np.mean(btp_errors(cold) ** 2) < naive_mse()
     assert np.median([*map(width, cold)]) > 1.2 * np.median([*map(width, replayed()[1])])
 

@@ -80,6 +80,33 @@ def test_overlapping_batches_add_only_what_is_new(folder, live):
     assert send(live, part(5, 20)).entry.id == reply.entry.id
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_calls_taken_together_leave_what_they_would_one_by_one(folder, tmp_path, seed):
+    rng = random.Random(seed)
+    # Gaps, so that some periods end between samples; then one late, one repeated, and a batch.
+    calls = [part(i) for i in range(80) if rng.random() < 0.7 and i != 40]
+    calls[45:45] = [part(40), calls[3]]
+    calls.append(part(80, 85))
+
+    def outcome(live, replies):
+        with Journal.open(live.folder.journal_path) as journal:
+            periods = [entry.id for entry in journal.periods()]
+        retries = [send(live, call) for call in calls[-12:]]
+        answers = [(r.entry.id, r.receipt, len(r.earlier)) for r in replies + retries]
+        with as_after_a_kill(live.folder, live.folder.path.with_suffix(".killed")) as restarted:
+            return answers, periods, said(send(restarted, part(85)))
+
+    with as_after_a_kill(folder, tmp_path / "singly") as live:
+        singly = outcome(live, [send(live, call, quality=False) for call in calls])
+    with as_after_a_kill(folder, tmp_path / "together") as live:
+        replies = []
+        while waiting := calls[len(replies) :][: rng.randint(1, 12)]:
+            taken, group = live.take_each(waiting, -1)
+            live.settle(group)
+            replies += taken
+        assert outcome(live, replies) == singly
+
+
 def test_another_value_for_a_stored_time_is_counted_and_the_first_stands(folder, live):
     first = send(live, part(0, 5))
     changed = part(4)._replace(values=part(4).values + 1)

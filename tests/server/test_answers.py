@@ -29,6 +29,18 @@ def problems(prediction):
     return {name: kind.removeprefix("PROBLEM_") for name, kind in named if kind != "PROBLEM_SILENT"}
 
 
+def test_a_stream_answers_as_single_calls_do(client, tmp_path):
+    requests = [pb.PredictRequest(samples=[one]) for one in messages()]
+    requests[30].samples[0].values["no_such_tag"] = 1
+    requests[31].include_readings = True
+    requests[80].standalone = True
+    requests[85].lab.append(lab_sample(0, 0, tfe=57))
+    with client_of(make_folder(tmp_path / "twin")) as twin:
+        singly = [twin.stub.Predict(request) for request in requests]
+    assert list(client.stub.StreamPredict(iter(requests[:60]))) == singly[:60]
+    assert list(client.stub.StreamPredict(iter(requests[60:]))) == singly[60:]
+
+
 @pytest.mark.parametrize("batch", [1, 12, "stream"])
 def test_each_periods_answer_is_that_of_replay(folder, client, batch):
     history = Intake(STRAND).history([stretch().samples])
