@@ -135,15 +135,16 @@ def _finished(block: str, dialect: _Dialect, log: Log) -> str:
 
 def _parse(block: str, dialect: _Dialect, cut: Cut, name: str) -> pd.DataFrame:
     def read(width: int) -> pd.DataFrame:
-        # pandas takes the width from the first line, so give it an empty one that is wide enough.
-        first = dialect.delimiter.join(['""'] * min(width, MAX_COLUMNS))
+        # pandas takes the width from the first line, so give it one that is wide enough.
+        # A word there keeps a column as text, which `dtype` would do at half the speed.
+        cells = ("text" if i in cut.text_columns else '""' for i in range(min(width, MAX_COLUMNS)))
+        first = dialect.delimiter.join(cells)
         return pd.read_csv(
             io.BytesIO(f"{first}\n{block}".encode()),
             sep=r"\s+" if dialect.delimiter == " " else dialect.delimiter,
             skipinitialspace=dialect.padded,
             header=None,
             decimal=cut.decimal if cut.decimal != dialect.delimiter else ".",
-            dtype=dict.fromkeys(cut.text_columns, "str") or None,
             keep_default_na=False,
             na_values=[""],
             low_memory=False,

@@ -93,8 +93,8 @@ def distinct_texts(cells: Cells) -> tuple[Ints, pa.Array]:
     strings = pa.array(cells if cells.dtype == "str" else cells.astype("str"), pa.large_string())
     if isinstance(strings, pa.ChunkedArray):
         strings = strings.combine_chunks()
-    coded = strings.fill_null("").dictionary_encode()
-    return np.array(coded.indices, np.int64), coded.dictionary
+    coded = strings.dictionary_encode(null_encoding="encode")
+    return np.array(coded.indices, np.int64), coded.dictionary.fill_null("")
 
 
 def texts(cells: Cells) -> "pd.Series[str]":

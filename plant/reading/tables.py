@@ -1,5 +1,6 @@
 """From sources to blocks of timed numbers under the plant's own tags, wide or long."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
@@ -104,16 +105,23 @@ class Table:
                 )
 
     def _wide(self, frame: pd.DataFrame, columns: list[int]) -> Floats:
-        # Columns that are numbers already are taken together: pandas is slow to hand out each.
-        kinds, codes = [dtype.kind for dtype in frame.dtypes], self._layout.values
-        ready = np.array([kinds[column] in "fiu" and codes[column] is None for column in columns])
+        """Columns of one kind are read together, because each call to pandas is slow."""
+        dtypes, codes = list(frame.dtypes), self._layout.values
+        ready = np.array([dtypes[c].kind in "fiu" and codes[c] is None for c in columns])
         numbers = frame.take(np.compress(ready, columns), axis=1).to_numpy(np.float64).T
         if ready.all() and not np.isinf(numbers).any():
             return numbers
-        values, owners = np.empty((len(columns), len(frame))), np.zeros(len(frame), np.int64)
-        values[ready] = numbers
-        for row in np.flatnonzero(~ready | np.isinf(values).any(axis=1)):
-            values[row] = self._read(frame, columns[row], [self._tags[columns[row]].name], owners)
+        values = np.empty((len(columns), len(frame)))
+        values[ready], ready[ready] = numbers, ~np.isinf(numbers).any(axis=1)
+        kinds = defaultdict(list)
+        for row in np.flatnonzero(~ready):
+            quality = codes[columns[row]]
+            kinds[dtypes[columns[row]], None if quality is None else dtypes[quality]].append(row)
+        for rows in kinds.values():
+            alike = [columns[row] for row in rows]
+            names = [self._tags[column].name for column in alike]
+            owners = np.repeat(np.arange(len(rows)), len(frame))
+            values[rows] = self._read(frame, alike, names, owners).reshape(len(rows), -1)
         return values
 
     def _long(
@@ -124,17 +132,22 @@ class Table:
         owners, distinct = distinct_texts(frame[tag_column])
         names, counts = [name.strip() for name in distinct.to_pylist()], np.bincount(owners)
         self.log.note("rows with no tag, left out", counts[[not name for name in names]].sum())
-        groups = np.split(np.argsort(owners, kind="stable"), np.cumsum(counts)[:-1])
+        # NumPy sorts small integers by counting.
+        by_tag = np.argsort(owners.astype(np.min_scalar_type(len(names))), kind="stable")
+        groups = np.split(by_tag, np.cumsum(counts)[:-1])
         firsts = [group[0] for group in groups]
         units = repeat("") if unit is None else texts(frame[unit].iloc[firsts])
         tags = list(map(Tag.of, names, units))
         chosen = np.array([bool(tag.name) and wanted(tag) for tag in tags])
         values, rows = np.empty(len(frame)), chosen[owners]
-        values[rows] = self._read(frame[rows], column, names, owners[rows])
+        values[rows] = self._read(frame[rows], [column], names, owners[rows])
         for owner in np.flatnonzero(chosen):
             yield tags[owner], groups[owner], values[groups[owner]]
 
-    def _read(self, frame: pd.DataFrame, column: int, names: list[str], owners: Ints) -> Floats:
-        quality = self._layout.values[column]
-        codes = None if quality is None else frame[quality]
-        return self._values.read(frame[column], codes, names, owners)
+    def _read(
+        self, frame: pd.DataFrame, columns: list[int], names: list[str], owners: Ints
+    ) -> Floats:
+        """The cells of `columns`, one under another. All have quality codes, or none has."""
+        cells = pd.concat([frame[column] for column in columns], ignore_index=True)
+        codes = [frame[at] for c in columns if (at := self._layout.values[c]) is not None]
+        return self._values.read(cells, pd.concat(codes) if codes else None, names, owners)
