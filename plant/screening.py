@@ -30,6 +30,12 @@ _MIN, _MAX, _MAX_JUMP, _FROZEN_AFTER_MS, _HOLD_MS, _UNSIGNED = range(6)
 _SENT_MS, _FAULT, _READ_MS, _READ, _CHANGED_MS, _USUAL_MS, _GOOD_MS, _GOOD = range(8)
 
 
+def rescaled(values: Floats, scale: Floats, offset: Floats) -> Floats:
+    """Readings in their signals' own units. A placeholder must stay what it is, to be noticed."""
+    with np.errstate(over="ignore"):  # An infinity is set aside like any impossible reading.
+        return np.where(values == NO_READING, values, values * scale + offset)
+
+
 class Screen:
     def __init__(self, signals: Sequence[Signal]) -> None:
         self._limits = np.array(

@@ -14,6 +14,7 @@ from sinterwise.decision.arrivals import LabReport
 from sinterwise.decision.journal_records import merge_parts
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.samples import Samples
+from sinterwise.plant.screening import rescaled
 from sinterwise.plant.signals import tag_key
 from sinterwise.plant.strand import Strand
 from sinterwise.server.limits import Limits, invalid, quoted
@@ -68,10 +69,7 @@ class RequestReader:
             except ValueError as error:
                 raise invalid(f"samples[{i}].values", str(error)) from None
             numbers = np.fromiter(map(readings.__getitem__, known), np.float64, len(known))
-            if scaling:
-                with np.errstate(over="ignore"):  # An infinity is reported as impossible.
-                    numbers = numbers * scaling[0] + scaling[1]
-            values[i][columns] = numbers
+            values[i][columns] = rescaled(numbers, *scaling) if scaling else numbers
             if strange:
                 unknown.update(dict.fromkeys(strange))
         samples = Samples(np.array(times, np.int64), values, sent)

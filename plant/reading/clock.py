@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from sinterwise.arrays import Flags, Floats
+from sinterwise.arrays import Flags, Floats, Ints
 from sinterwise.errors import InputError
-from sinterwise.plant.reading.grid import Cells, Cut, Grid, texts
+from sinterwise.plant.reading.grid import Cells, Cut, Grid, distinct_texts, texts
 from sinterwise.plant.reading.report import Log, quoted
 from sinterwise.plant.reading.stamps import DAY_MS, open_dates, possible_orders, read_stamps
 from sinterwise.plant.reading.time_columns import Moment
@@ -87,8 +86,7 @@ class Clock:
             clock_ms = np.nan_to_num(clock_ms)
         else:
             _, clock_ms, offset_ms = read_stamps(frame[moment.clock], None)
-            if tag is None:
-                self._refuse_night_shifts(day_ms, clock_ms, frame[moment.clock])
+            self._refuse_night_shifts(day_ms, clock_ms, _tags(frame, tag), frame[moment.clock])
         written = day_ms + clock_ms
         times, local = written - offset_ms, np.isnan(offset_ms) & np.isfinite(written)
         repeated = np.zeros(len(frame), bool)
@@ -97,8 +95,8 @@ class Clock:
             first, second = self._localized(written[local])
             repeated[local] = first != second
             if repeated.any():
-                tags = np.zeros(len(frame)) if tag is None else pd.factorize(frame[tag])[0]
-                first = np.where(_second_pass(first, repeated[local], tags[local]), second, first)
+                tags = _tags(frame, tag)[local]
+                first = np.where(_second_pass(first, repeated[local], tags), second, first)
             times[local] = first
         return times, repeated
 
@@ -106,21 +104,25 @@ class Clock:
         moment = datetime.fromisoformat(start)
         return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp() * 1000
 
-    def _refuse_night_shifts(self, day_ms: Floats, clock_ms: Floats, clocks: Cells) -> None:
+    def _refuse_night_shifts(
+        self, day_ms: Floats, clock_ms: Floats, tags: Ints, clocks: Cells
+    ) -> None:
         """A shift book keeps 02:00 under the date on which the shift began, a day too early.
 
         It is told from rows out of order by being in order once those hours move to the next day.
         """
-        dated = np.isfinite(day_ms + clock_ms)
-        day_ms, clock_ms = day_ms[dated], clock_ms[dated]
-        same_date = np.diff(day_ms, prepend=np.nan) == 0
-        back = same_date & (np.diff(clock_ms, prepend=np.nan) < -DAY_MS / 2)
-        moved = np.maximum.accumulate(np.where(back, day_ms, -np.inf)) == day_ms
-        if back.any() and (np.diff(day_ms + clock_ms + moved * DAY_MS) >= 0).all():
+        rows = np.flatnonzero(np.isfinite(day_ms + clock_ms))
+        rows = rows[np.argsort(tags[rows], kind="stable")]
+        # Each tag's rows are set centuries after those of the tag before, so one pass serves all.
+        day, clock = day_ms[rows] / DAY_MS + tags[rows] * 100_000, clock_ms[rows] / DAY_MS
+        back = (np.diff(day, prepend=np.nan) == 0) & (np.diff(clock, prepend=np.nan) < -0.5)
+        moved = np.maximum.accumulate(np.where(back, day, -np.inf)) == day
+        if back.any() and (np.diff(day + moved + clock) >= 0).all():
+            first = quoted(texts(clocks.iloc[rows[back]]))
             raise InputError(
-                f"{self._log.name}: {quoted(texts(clocks[dated][back]))} stands below later hours "
-                "of the same date, and may be of the next day\n  help: give a night shift's rows "
-                "their calendar date; if the dates are right, sort the rows by time"
+                f"{self._log.name}: {first} stands below later hours of the same date, and may be "
+                "of the next day\n  help: give a night shift's rows their calendar date; if the "
+                "dates are right, sort the rows by time"
             )
 
     def _check_order(self, unread: Cells) -> None:
@@ -160,7 +162,12 @@ class Clock:
         return np.fmin(one, other), np.fmax(one, other)
 
 
-def _second_pass(times: Floats, repeated: Flags, tags: NDArray[Any]) -> Flags:
+def _tags(frame: pd.DataFrame, column: int | None) -> Ints:
+    """A number for each row's tag. A wide table's rows all have the same."""
+    return np.zeros(len(frame), np.int64) if column is None else distinct_texts(frame[column])[0]
+
+
+def _second_pass(times: Floats, repeated: Flags, tags: Ints) -> Flags:
     """Which rows of the repeated hour belong to its second pass, going by their order."""
     rows = np.flatnonzero(repeated)
     second = np.zeros(len(times), bool)

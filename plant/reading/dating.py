@@ -12,7 +12,7 @@ from sinterwise.plant.reading.grid import Cut, Grid, filled, texts
 from sinterwise.plant.reading.header import word
 from sinterwise.plant.reading.layout import Layout
 from sinterwise.plant.reading.report import quoted, setting
-from sinterwise.plant.reading.stamps import read_stamps
+from sinterwise.plant.reading.stamps import DAY_MS, read_stamps
 
 UNDATED = "rows with no readable time, left out"
 
@@ -28,7 +28,10 @@ class DatedRows:
         self._clock = Clock("UTC" if in_utc else grid.form.time_zone or zone, day_first, grid.log)
 
     def batches(self, columns: list[int]) -> Iterator[tuple[pd.DataFrame, Ints, Floats]]:
-        """Rows, their times and their release times. The caller reads only these `columns`."""
+        """Rows, their times and their release times. The caller reads only these `columns`.
+
+        What was released on a bare date is known only when that day has ended.
+        """
         log, layout, shift_ms, dated = self._grid.log, self._layout, None, 0
         for frame, times in self._timed():
             log.rows += len(frame)
@@ -43,6 +46,7 @@ class DatedRows:
             released_ms = np.full(len(frame), np.nan)
             if layout.released:
                 released_ms, _ = self._clock.read(frame, layout.released, layout.tag)
+                released_ms += 0 if layout.released.has_time_of_day else DAY_MS
             yield frame, times.astype(np.int64) + shift_ms, released_ms
         if (undated := log.remarks.get(UNDATED)) and undated.counts.total() > dated:
             raise InputError(

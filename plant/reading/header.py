@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 from sinterwise.errors import InputError
@@ -28,10 +28,13 @@ class Tag(NamedTuple):
 
     name: str
     unit: str = ""
+    description: str = ""
+    """From a second row of names, which historians put beside tags such as TI_2031."""
 
     @classmethod
-    def of(cls, name: str, unit: str = "") -> "Tag":
-        return cls(name, unit.strip("()[]（） ") or split_unit(name)[1])
+    def of(cls, name: str, unit: str = "", description: str = "") -> "Tag":
+        unit = unit.strip("()[]（） ") or split_unit(name)[1] or split_unit(description)[1]
+        return cls(name, unit, description)
 
 
 class Header(NamedTuple):
@@ -78,7 +81,8 @@ def find_header(grid: Grid, known: Callable[[str], bool]) -> Header | None:
     units = max(beside, key=lambda cells: sum(map(is_unit, cells)))
     if not any(map(is_unit, units)):
         units = [""] * len(units)
-    tags = list(map(Tag.of, _names(head[row], above), units))
+    described = next((cells for cells in beside if _describes(cells, head[row])), None)
+    tags = list(map(Tag.of, _names(head[row], above), units, described or repeat("")))
 
     passed = [r for r in range(first_row) if r != row and any(head[r])]
     grid.log.facts["header"] = f"row {row + 1}"
@@ -88,7 +92,8 @@ def find_header(grid: Grid, known: Callable[[str], bool]) -> Header | None:
         )
     lost = [head[r][0] for r in passed if sum(map(_is_data, head[r])) > max(len(tags) / 2, 1)]
     grid.log.note("rows of numbers above the header, left out", len(lost), lost)
-    lost = [max(head[r]) for r in passed if r > row and not any(map(is_unit, head[r]))]
+    below = (head[r] for r in passed if r > row and head[r] is not described)
+    lost = [max(cells) for cells in below if not any(map(is_unit, cells))]
     grid.log.note("rows of text below the header, left out", len(lost), lost)
     return Header(tags, row, first_row)
 
@@ -97,6 +102,12 @@ def _fills_groups(below: list[str], names: list[str]) -> bool:
     """Whether `names` are of merged groups, whose members the row below names."""
     members = (cell for cell, name in zip(below, names, strict=True) if cell and not name)
     return sum(not is_unit(cell) for cell in members) > 1
+
+
+def _describes(cells: list[str], names: list[str]) -> bool:
+    """Whether most columns have words of their own here, unlike under a group or a title."""
+    own = {cell for cell in cells if cell and not is_unit(cell) and not _is_data(cell)}
+    return len(own.difference(names)) > max(sum(map(bool, names)) / 2, 1)
 
 
 def _is_data(cell: str) -> bool:

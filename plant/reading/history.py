@@ -15,8 +15,9 @@ from sinterwise.plant.reading.report import Log, Report, nothing_found, quoted
 from sinterwise.plant.reading.tables import Table, read_tables
 from sinterwise.plant.reading.tag_map import too_few_boxes
 from sinterwise.plant.reading.ticks import HEAD_SAMPLES, find_ticks, on_ticks, stored_on_change
-from sinterwise.plant.reading.vocabulary import is_row_number, lab_name
+from sinterwise.plant.reading.vocabulary import is_row_number
 from sinterwise.plant.samples import Samples
+from sinterwise.plant.screening import rescaled
 from sinterwise.plant.strand import Source, Strand
 from sinterwise.progress import Progress, silent
 
@@ -76,7 +77,8 @@ def _spool_table(table: Table, strand: Strand, spool: Spool) -> None:
                 "  help: remove or rename all but one"
             )
         if any((source.scale, source.offset) != (1, 0) for source in placed):
-            values = values * [[s.scale] for s in placed] + [[s.offset] for s in placed]
+            scale, offset = np.array([(source.scale, source.offset) for source in placed]).T
+            values = rescaled(values, scale[:, None], offset[:, None])
         delays = np.unique(delay_ms[columns])
         for delay in delays:
             rows = delay_ms[columns] == delay if len(delays) > 1 else slice(None)
@@ -87,7 +89,7 @@ def _place(tag: Tag, placer: Placer, strand: Strand, log: Log) -> Source | None:
     source = placer.signal(tag)
     if source:
         log.roles[tag.name] = strand.names[source.column]
-    elif placer.target(tag) or lab_name(tag.name):
+    elif placer.result(tag):
         log.note(LAB_COLUMNS, 1, [tag.name])
     elif (box := re.match(r"box(\d\d?)temp", word(tag.name))) and int(
         box[1]

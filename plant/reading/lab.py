@@ -1,6 +1,6 @@
 """From lab sheets to results."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -14,9 +14,10 @@ from sinterwise.plant.lab import USUAL_TARGETS, LabResult
 from sinterwise.plant.reading.header import Tag
 from sinterwise.plant.reading.placing import Placer
 from sinterwise.plant.reading.report import Log, Report, nothing_found, quoted
+from sinterwise.plant.reading.stamps import DAY_MS
 from sinterwise.plant.reading.tables import Table, read_tables
 from sinterwise.plant.reading.values import BEYOND_LIMIT, STATUS_TEXT
-from sinterwise.plant.reading.vocabulary import clean_name, is_row_number, lab_name
+from sinterwise.plant.reading.vocabulary import clean_name, is_row_number
 from sinterwise.plant.strand import Strand
 from sinterwise.times import iso
 
@@ -94,7 +95,8 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
             names[tag] = _target(tag, placer, log)
         return names[tag] is not None
 
-    delay_ms = round(strand.lab.release_delay_s * 1000)
+    # A sample under a bare date may have been taken at any time of that day.
+    delay_ms = max(round(strand.lab.release_delay_s * 1000), DAY_MS * table.has_only_dates)
     series: _Series = defaultdict(list)
     for block in table.blocks(wanted):
         early = block.released_ms < block.time_ms
@@ -116,7 +118,9 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
 
     _note_text_columns(log, series)
     if any(placer.signal(tag) for tag in names):
-        return {name: _without_held(results, log) for name, results in series.items()}
+        series = {name: _without_held(results, log) for name, results in series.items()}
+    if table.has_only_dates:
+        _refuse_untimed_shifts(series, strand, log)
     return series
 
 
@@ -125,7 +129,7 @@ def _target(tag: Tag, placer: Placer, log: Log) -> str | None:
     if placer.signal(tag) or (is_row_number(tag.name) and not placer.target(tag)):
         log.facts["not targets"] = "the strand's signals, and sample numbers"
         return None
-    name = placer.target(tag) or lab_name(tag.name) or clean_name(tag.name)
+    name = placer.result(tag) or clean_name(tag.name)
     if rival := next((other for other, role in log.roles.items() if role == name), None):
         if placer.target(Tag(rival)) == name and not placer.target(tag):
             name = clean_name(tag.name)
@@ -144,6 +148,19 @@ def _note_text_columns(log: Log, series: _Series) -> None:
         del log.roles[column]
         log.forget(STATUS_TEXT, column)
         log.note("columns with no numbers, not read", 1, [column])
+
+
+def _refuse_untimed_shifts(series: _Series, strand: Strand, log: Log) -> None:
+    """Taken for retests, all but the last of each day's samples would be lost."""
+    for results in series.values():
+        days = Counter(result.sampled_ms for result in set(results))
+        if sum(count > 1 for count in days.values()) > max(len(days) / 3, 1):
+            day_ms, count = days.most_common(1)[0]
+            raise InputError(
+                f"{log.name}: many dates have several samples but no time of day, such as "
+                f"{iso(day_ms, strand.zone)[:10]} with {count}\n"
+                "  help: add a column Time with each sample's time, or the middle of its shift"
+            )
 
 
 def _without_held(results: list[LabResult], log: Log) -> list[LabResult]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sinterwise.plant.lab import USUAL_TARGETS
 from sinterwise.plant.reading.header import Tag
 from sinterwise.plant.reading.units import conversion, split_unit
-from sinterwise.plant.reading.vocabulary import spaced
+from sinterwise.plant.reading.vocabulary import lab_name, spaced
 from sinterwise.plant.signals import tag_key
 from sinterwise.plant.strand import Source, Strand
 
@@ -30,6 +30,10 @@ class Placer:
 
     def target(self, tag: Tag) -> str | None:
         return self._exact_targets.get(tag_key(tag.name)) or self._targets.get(_key(tag.name))
+
+    def result(self, tag: Tag) -> str | None:
+        """As `target`, or else the lab result that the tag seems to be."""
+        return self.target(tag) or lab_name(tag.name) or lab_name(tag.description)
 
     def signal(self, tag: Tag) -> Source | None:
         """Never a lab target, even where `strand.yaml` lists it as a signal too."""

@@ -19,7 +19,7 @@ from sinterwise.plant.reading.report import Report, nothing_found, quoted
 from sinterwise.plant.reading.tables import read_tables
 from sinterwise.plant.reading.tag_map import in_patterns, own_names, standard_signals
 from sinterwise.plant.reading.units import conversion
-from sinterwise.plant.reading.vocabulary import is_row_number, lab_name, of_raw_material
+from sinterwise.plant.reading.vocabulary import is_row_number, of_raw_material
 from sinterwise.plant.signals import Signal, SignalSettings, tag_key
 from sinterwise.plant.strand import Strand
 from sinterwise.progress import Progress, silent
@@ -140,7 +140,7 @@ def _look(sources: Sequence[str], strand: Strand, progress: Progress) -> tuple[l
 
     @cache
     def may_be_input(tag: Tag) -> bool:
-        if placer.target(tag) or lab_name(tag.name):
+        if placer.result(tag):
             lab_columns.add(tag.name)
         return tag.name not in lab_columns and not is_row_number(tag.name)
 

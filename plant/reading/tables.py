@@ -63,6 +63,7 @@ class Table:
     def __init__(self, grid: Grid, header: Header, layout: Layout, zone: str, *, lab: bool) -> None:
         self.log: Log = grid.log
         self.has_times = layout.time is not None
+        self.has_only_dates = layout.time is not None and not layout.time.has_time_of_day
         self._tags, self._layout = list(header.tags), layout
         if layout.tag is None and [word(self._tags[c].name) for c in layout.values] == ["value"]:
             self._tags[next(iter(layout.values))] = Tag.of(grid.stem)  # A file for each tag.

@@ -23,10 +23,10 @@ def standard_signals(tags: Sequence[Tag], strand: Strand) -> dict[Tag, str]:
     """The tags that are standard signals. Where two claim one signal, neither gets it."""
     placer = Placer(strand)
     named = {tag: strand.names[found.column] for tag in tags if (found := placer.signal(tag))}
-    rest = [tag for tag in tags if tag not in named]
+    rest = {tag: _plainest(tag) for tag in tags if tag not in named}
     claims = _box_signals(rest, strand)
-    for tag in rest:
-        if tag not in claims and (name := standard_name(tag.name)):
+    for tag, text in rest.items():
+        if tag not in claims and (name := standard_name(text)):
             claims[tag] = name
     claimants = Counter([*claims.values(), *named.values()])
     return named | {tag: name for tag, name in claims.items() if claimants[name] == 1}
@@ -63,8 +63,18 @@ def in_patterns(signals: Mapping[str, SignalSettings]) -> dict[str, SignalSettin
     return dict(sorted(patterns.items())) | single
 
 
-def _box_signals(tags: Sequence[Tag], strand: Strand) -> dict[Tag, str]:
-    found = {tag: box for tag in tags if (box := box_tag(*tag))}
+def _plainest(tag: Tag) -> str:
+    """The name, unless only the description says what the tag is."""
+
+    def tells(text: str) -> bool:
+        box = box_tag(text, tag.unit)
+        return box.sure if box else standard_name(text) is not None
+
+    return tag.description if tells(tag.description) and not tells(tag.name) else tag.name
+
+
+def _box_signals(texts: Mapping[Tag, str], strand: Strand) -> dict[Tag, str]:
+    found = {tag: box for tag, text in texts.items() if (box := box_tag(text, tag.unit))}
     sizes = Counter(tag_key(box.pattern) for box in found.values())
     has_sure = any(box.sure and box.kind == "temp" for box in found.values())
     found = {

@@ -185,6 +185,12 @@ def test_readings_and_the_profile_come_when_asked_for(idle):
     assert profile.failed_boxes == [10]
 
 
+def test_a_loggers_placeholder_is_not_scaled_into_a_reading(tmp_path):
+    strand = STRAND.changed(signals={"main_suction": {"tag": "PI_77", "scale": 0.001}})
+    with client_of(make_folder(tmp_path / "s", trained=False, strand=strand)) as client:
+        assert problems(client.predict(sample(PI_77=-9999))) == {"main_suction": "IMPOSSIBLE"}
+
+
 def test_a_strand_without_a_model_takes_tags_and_gives_its_state(tmp_path):
     tags = {"speed": {"tag": "SPD", "scale": 60}, "btp_box": "BTP.PV"}
     strand = STRAND.changed(signals=tags, lab={"targets": {"tfe": {"tag": "全铁"}}})

@@ -171,3 +171,38 @@ def test_a_night_shift_under_the_day_before_is_refused_but_rows_out_of_order_are
         lab("\n".join(["Date,Time,TFe", *rows, "2024-03-10,08:00,56.4"]))
     results, _ = lab("\n".join(["Date,Time,TFe", "2024-03-10,08:00,56.4", *rows]))
     assert [value for *_, value in results] == [56.3, 56.1, 56.2, 56.4]
+
+
+def test_a_night_shift_is_noticed_in_a_long_sheet_too():
+    def sheet(*clocks):
+        rows = (f"2024-03-09,{at},{name},9\n" for name in ("TFe", "FeO") for at in clocks)
+        return lab("Date,Time,Analyte,Result\n" + "".join(rows))[0]
+
+    with pytest.raises(InputError, match=r'"02:00" stands below'):
+        sheet("14:00", "22:00", "02:00")
+    assert len(sheet("02:00", "14:00", "22:00")) == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "released"),
+    [
+        ("Date,TFe\n2024-03-09,55", "2024-03-10T00:00:00Z"),
+        ("Sampled,Released,TFe\n2024-03-09 22:00,2024-03-10,55", "2024-03-11T00:00:00Z"),
+        ("Sampled,Released,TFe\n2024-03-09 08:00,2024-03-09,55", "2024-03-10T00:00:00Z"),
+    ],
+)
+def test_a_result_under_a_bare_date_is_not_known_before_that_day_ends(text, released):
+    (result,) = read_lab([write(text, "lab.csv")], Strand())
+    assert iso(result.released_ms) == released
+
+
+def test_shifts_under_bare_dates_are_not_taken_for_retests():
+    def sheet(shifts):
+        rows = (f"2024-03-0{day},{s},55.{ord(s)}\n" for day, s in shifts)
+        return lab("Date,Shift,TFe\n" + "".join(rows))
+
+    with pytest.raises(InputError, match=r"(?s)several samples .* 2024-03-0\d with 3.*column Time"):
+        sheet((day, shift) for day in (1, 2, 3) for shift in "ABC")
+    assert (
+        "retests, which replace the earlier result: 1" in sheet(zip("1223", "AABA", strict=True))[1]
+    )

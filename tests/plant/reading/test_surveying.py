@@ -54,6 +54,24 @@ def test_one_side_gaps_in_the_numbers_and_other_units():
     }
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_opaque_tags_are_recognised_by_their_descriptions(order):
+    rows = [
+        "Time,T1,T2,PI_77,FI_12,QI_3\n",
+        ",Wind box 2 temp,Wind box 3 temp,Main duct suction (mbar),Lime feed,Sinter TFe\n",
+    ]
+    data = "2024-03-09 08:00,80,81,140,3,56\n2024-03-09 08:01,82,83,141,4,57\n"
+    file = write("".join(rows[i] for i in order) + data)
+    strand = survey([file], STRAND, lab=[file]).strand
+    assert {name: target.tag for name, target in strand.lab.targets.items()} == {"tfe": "QI_3"}
+    assert signals(strand) == {
+        "box02_temp": {"tag": "T1"},
+        "box03_temp": {"tag": "T2"},
+        "main_suction": {"tag": "PI_77", "scale": 0.1},
+        "fi_12": {},
+    }
+
+
 def test_boxes_under_group_names():
     text = ",Wind box temp left,,Wind box temp right,\nTime,1,2,1,2\n2024-03-09 08:00,80,81,82,83\n"
     assert list(survey([write(text)], STRAND).strand.signals) == [

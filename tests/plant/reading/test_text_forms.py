@@ -2,7 +2,7 @@ import pytest
 
 from sinterwise.errors import InputError
 from sinterwise.plant.reading import delimited
-from tests.plant.reading.files import CLEAN, READINGS, notes, read, write
+from tests.plant.reading.files import CLEAN, READINGS, column, minutes, notes, read, write
 
 HEADER, BODY = CLEAN.split("\n", 1)
 ROWS = BODY.splitlines(keepends=True)
@@ -162,6 +162,11 @@ def test_a_lab_target_is_no_input_even_if_it_is_listed_as_a_signal():
 def test_other_units_are_scaled(header, signals, kpa):
     file = write(f"time,{header}\n2024-03-09 08:01,140\n")
     assert read(file, signals=signals)[0][1] == {"main_suction": kpa}
+
+
+def test_a_loggers_placeholder_is_not_scaled_into_a_reading():
+    file = write("time,main_suction (Pa)\n2024-03-09 08:00:30,-9999\n2024-03-09 08:01:00,-14000\n")
+    assert column(minutes(file), "main_suction") == [14]
 
 
 @pytest.mark.parametrize(
