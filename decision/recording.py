@@ -59,7 +59,8 @@ class Recorder:
         in_order = (np.diff(samples.time_ms, prepend=timeline.now.memory.latest_ms) > 0).all()
         if not in_order or len(samples.time_ms) > len(calls):
             return [self.take(call, quality=False) for call in calls]
-        entries, covering = self._store(samples, timeline.advance_each(samples))
+        decisions = timeline.advance(samples, quality=False, each=True)
+        entries, covering = self._store(samples, decisions)
         return [Reply(entries[i]) for i in covering]
 
     def _store(self, samples: Samples, decisions: list[Decision]) -> tuple[list[Entry], list[int]]:

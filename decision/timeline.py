@@ -50,18 +50,14 @@ class Timeline:
     def now(self) -> Mark:
         return self.marks[-1]
 
-    def advance(self, samples: Samples, *, quality: bool) -> list[Decision]:
+    def advance(self, samples: Samples, *, quality: bool, each: bool = False) -> list[Decision]:
         """As `feed`, from the present memory."""
-        closed: list[Decision] = []
+        earlier: list[Decision] = []
         if len(samples.time_ms) > 1:
             # The newest sample goes alone, so that `decide_again` starts from just before it.
-            closed = self._feed_past(samples.part(slice(-1)))
-            samples = samples.part(slice(-1, None))
-        return closed + self._feed(samples, quality)
-
-    def advance_each(self, samples: Samples) -> list[Decision]:
-        """As `advance` without quality, on one sample after another."""
-        return self._feed(samples, quality=False, each=True)
+            past, samples = samples.part(slice(-1)), samples.part(slice(-1, None))
+            earlier = self._feed(past, quality, each=True) if each else self._feed_past(past)
+        return earlier + self._feed(samples, quality)
 
     def insert(self, samples: Samples, *, quality: bool) -> list[Decision]:
         """As `advance` on all that is stored and `samples` together, from the first of those on.
@@ -74,8 +70,7 @@ class Timeline:
         stored = self._journal.samples(start.decider.strand.names, start.memory.latest_ms)
         merged = merge_parts(Samples.join([*stored, samples]))
 
-        earlier = (m for m in self.marks if m.memory.latest_ms < start.memory.latest_ms)
-        self.marks = (*earlier, start)
+        self.marks = (*self._marks_before(start), start)
         dropped = self._journal.drop_checkpoints(first_ms)
         # A backfill goes on where this call ends, so leave a mark there.
         behind = (merged.time_ms <= samples.time_ms[-1]) & (merged.time_ms < latest_ms)
@@ -91,13 +86,7 @@ class Timeline:
         None if memory does not reach back so far. Nothing changes.
         """
         start = self._before(time_ms)
-        if start is None:
-            return None
-        memory, decider = start.memory, start.decider
-        decisions: list[Decision] = []
-        for samples in self._journal.samples(decider.strand.names, memory.latest_ms, time_ms):
-            memory, decisions = feed(memory, samples, decider)
-        return decisions[-1] if decisions else None
+        return self._run(start, time_ms)[1] if start else None
 
     def report(self, results: Sequence[LabResult]) -> None:
         """Results that were just stored."""
@@ -105,7 +94,24 @@ class Timeline:
         self._revise(self.now._replace(memory=memory, lab_number=self._journal.lab_number()))
 
     def switch(self, decider: Decider) -> None:
-        self._revise(self.now._replace(memory=decider.resume(self.now.memory), decider=decider))
+        now = self.now
+        # `decide_again` must run the new rules on the newest sample alone, even after a restart.
+        # Run on earlier ones, their timers would start before the rules did.
+        if start := self._before(now.memory.latest_ms):
+            before = start._replace(memory=self._run(start, now.memory.latest_ms - 1)[0])
+            self._store(before)
+            self.marks = (*self._marks_before(before), before, now)
+        self._revise(now._replace(memory=decider.resume(now.memory), decider=decider))
+
+    def _run(self, start: Mark, until_ms: int) -> tuple[Memory, Decision | None]:
+        """Over the stored samples that follow `start`. Gives the last decision, and keeps none."""
+        memory, decider, last = start.memory, start.decider, None
+        for samples in self._journal.samples(decider.strand.names, memory.latest_ms, until_ms):
+            memory, (*_, last) = feed(memory, samples, decider)
+        return memory, last
+
+    def _marks_before(self, mark: Mark) -> list[Mark]:
+        return [each for each in self.marks if each.memory.latest_ms < mark.memory.latest_ms]
 
     def _feed(self, samples: Samples, quality: bool, *, each: bool = False) -> list[Decision]:
         memory, decider, lab_number, unsaved = self.marks[-1]
@@ -124,11 +130,14 @@ class Timeline:
         self._save()
 
     def _save(self) -> None:
-        memory, decider, lab_number, _ = self.now
+        self._store(self.now)
+        self.marks = (*self.marks[:-1], self.now._replace(unsaved=0))
+
+    def _store(self, mark: Mark) -> None:
+        memory, decider, lab_number, _ = mark
         versions = decider.rules.version, decider.models.version
         saved = Checkpoint(memory.latest_ms, lab_number, *versions, pack(memory))
         self._journal.add_checkpoint(saved)
-        self.marks = (*self.marks[:-1], self.now._replace(unsaved=0))
 
     def _before(self, time_ms: int) -> Mark | None:
         """The last known memory before `time_ms`, brought up to today's decider and lab results."""

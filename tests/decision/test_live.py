@@ -1,7 +1,7 @@
 import random
 import shutil
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
@@ -193,6 +193,27 @@ def test_without_samples_the_answer_is_the_present_one_under_todays_rules(folder
     assert (now.decision.time_ms, now.arrived_ms) == (last.decision.time_ms, last.arrived_ms)
     assert (last.decision.state, now.decision.state) == ("normal", "under_burning")
     assert send(live, None).entry.id == now.id != last.id
+
+
+@pytest.mark.parametrize("way", ["singly", "together", "killed after", "killed before"])
+def test_new_rules_start_no_timer_in_the_past(folder, live, tmp_path, monkeypatch, way):
+    monkeypatch.setattr(timeline, "CHECKPOINT_SAMPLES", 1000)
+    calls = [part(i) for i in range(74)]
+    if way == "together":
+        live.settle(live.take_each(calls, -1)[1])
+    else:
+        for call in calls:
+            send(live, call)
+    with ExitStack() as stack:
+        if way == "killed before":
+            live.report([LabReport(LabResult("tfe", START_MS, START_MS, 57.5), True)])
+            live = stack.enter_context(as_after_a_kill(folder, tmp_path / "again"))
+        move_threshold(live.folder, btp_low=10, btp_high=12)
+        live.switch(live.folder.decider())
+        if way == "killed after":
+            live = stack.enter_context(as_after_a_kill(folder, tmp_path / "again"))
+        now = send(live, None).entry.decision
+        assert (now.state, now.alerts) == ("under_burning", ())
 
 
 def test_a_kill_after_new_rules_models_and_lab_results_changes_no_answer(tmp_path):
