@@ -4,10 +4,13 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from getpass import getuser
 from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
 from filelock import FileLock
@@ -15,6 +18,7 @@ from ruamel.yaml import YAML
 
 from sinterwise.decision.creating import create_folder
 from sinterwise.plant.strand import Strand
+from sinterwise.server.access import GRPC_ADDRESS
 from tests.cli.commands import sinterwise
 
 ROOT = Path(__file__).parent.parent
@@ -40,11 +44,21 @@ def commands(page):
 
 
 @contextmanager
-def in_background(arguments, locks):
-    """The docs use the default ports, so pages that serve take turns."""
+def default_ports():
+    """The docs use them, so pages that serve take turns, and yield to a demo that is running."""
+    with FileLock(Path(gettempdir(), f"sinterwise-test-ports-{getuser()}.lock")):
+        try:
+            socket.create_server(GRPC_ADDRESS).close()
+        except OSError:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{GRPC_ADDRESS} is in use")
+        yield
+
+
+@contextmanager
+def in_background(arguments):
     command = [sys.executable, "-m", "sinterwise", *arguments]
     with (
-        FileLock(locks / "default-ports.lock"),
+        default_ports(),
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
     ):
         try:
@@ -57,7 +71,7 @@ def in_background(arguments, locks):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda p: p.name)
-def test_the_commands_run(page, tmp_path, tmp_path_factory, monkeypatch):
+def test_the_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ExitStack() as stack:
         for program, *arguments in commands(page):
@@ -66,7 +80,7 @@ def test_the_commands_run(page, tmp_path, tmp_path_factory, monkeypatch):
                     pytest.skip(f"{program} is not installed")
                 subprocess.run([program, *arguments], check=True, timeout=60)
             elif arguments[0] in ("serve", "demo"):
-                stack.enter_context(in_background(arguments, tmp_path_factory.getbasetemp().parent))
+                stack.enter_context(in_background(arguments))
             else:
                 sinterwise(*arguments)
 

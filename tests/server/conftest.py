@@ -1,5 +1,6 @@
 import pytest
 
+from sinterwise.decision.live import LiveStrand
 from tests.server.strands import client_of, make_folder
 
 
@@ -12,6 +13,12 @@ def folder(tmp_path):
 def client(folder):
     with client_of(folder) as client:
         yield client
+
+
+@pytest.fixture
+def untended(monkeypatch):
+    """For a test that holds a strand's lock: the watcher must not wait for it too."""
+    monkeypatch.setattr(LiveStrand, "tend", lambda _: None)
 
 
 @pytest.fixture(scope="module")

@@ -129,10 +129,10 @@ def test_calls_past_the_limits_are_refused_and_idle_streams_starve_nothing(folde
         eventually(open_stream)
 
 
+@pytest.mark.usefixtures("untended")
 def test_a_full_queue_refuses_at_once_and_a_call_past_its_deadline_stores_nothing(folder):
     with client_of(folder, limits=Limits(streams=0, calls=2)) as client:
         live, request = client.server.strands[0].live, pb.PredictRequest(samples=[GOOD])
-        live.tend()
         with live._lock:
             assert refusal(client.stub.Predict, request, timeout=0.2)[0] == "DEADLINE_EXCEEDED"
             eventually(lambda: not live._waiting)

@@ -138,6 +138,7 @@ def test_a_second_server_on_the_same_port_or_folder_fails(folder, client, tmp_pa
     assert client.predict(messages()[0]).forecasts
 
 
+@pytest.mark.usefixtures("untended")
 def test_a_stop_finishes_calls_under_way_and_ends_idle_streams(folder):
     requests = queue.Queue()
     stopping = threading.Event()
@@ -153,11 +154,10 @@ def test_a_stop_finishes_calls_under_way_and_ends_idle_streams(folder):
     server = servers.get(timeout=60)
     with grpc.insecure_channel(str(server.address)) as channel:
         stub, live = SinterServiceStub(channel), server.strands[0].live
-        stream = stub.StreamPredict(iter(requests.get, None))
+        stream = stub.StreamPredict(iter(requests.get, None), timeout=60)
         try:
             requests.put(pb.PredictRequest(samples=messages()[:1]))
             next(stream)
-            live.tend()
             with live._lock:
                 call = stub.Predict.future(pb.PredictRequest(samples=messages()[1:2]))
                 eventually(lambda: live._waiting)
