@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from sinterwise.plant.samples import NO_READING
 from sinterwise.plant.settings import Settings
 
 USUAL_TARGETS = ("tfe", "basicity", "drum_index", "feo")
@@ -16,6 +17,11 @@ class LabResult(NamedTuple):
     sampled_ms: int
     released_ms: int
     value: float
+
+
+def is_placeholder(name: str, value: float) -> bool:
+    """What a lab system writes for a result that it does not have. No sinter has a TFe of 0."""
+    return value == NO_READING or (value <= 0 and name in USUAL_TARGETS)
 
 
 class TargetSettings(Settings):

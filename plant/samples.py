@@ -13,6 +13,9 @@ import numpy as np
 
 from sinterwise.arrays import Codes, Flags, Floats, Ints
 
+NO_READING = -9999.0
+"""What loggers write where they have no reading. It would pass on a signal without limits."""
+
 
 class Samples(NamedTuple):
     """Readings in the signals' own units, at strictly rising times. The arrays are C-contiguous."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from sinterwise.arrays import Codes, Flags, Floats, Ints
 from sinterwise.kernels import kernel
-from sinterwise.plant.samples import Fault, Samples
+from sinterwise.plant.samples import NO_READING, Fault, Samples
 from sinterwise.plant.signals import Signal
 
 SETTLE_MS = 600_000.0
@@ -21,9 +21,6 @@ that is coarsely rounded, can stand for a quarter of an hour. So each learns its
 
 MOVING_SHARE, MOVING_COUNT = 1 / 6, 4
 """When this many thermocouples jump at once, the bed has changed and not a sensor."""
-
-NO_READING = -9999.0
-"""What loggers write where they have no reading. It would pass on a signal without limits."""
 
 # Each signal's limits, and what is remembered of it, are the columns of one array each.
 _MIN, _MAX, _MAX_JUMP, _FROZEN_AFTER_MS, _HOLD_MS, _UNSIGNED = range(6)

@@ -12,7 +12,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from sinterwise.arrays import Flags, Floats, Ints
 from sinterwise.decision.arrivals import LabReport
 from sinterwise.decision.journal_records import merge_parts
-from sinterwise.plant.lab import LabResult
+from sinterwise.plant.lab import LabResult, is_placeholder
 from sinterwise.plant.samples import Samples
 from sinterwise.plant.screening import rescaled
 from sinterwise.plant.signals import tag_key
@@ -92,7 +92,7 @@ class RequestReader:
             if released_ms < sampled_ms:
                 raise invalid(f"lab[{i}].released_at", "it is before sampled_at")
             for name, value in self._lab_values(sample.values, f"lab[{i}].values").items():
-                if abs(value) <= MAX_LAB_VALUE:
+                if abs(value) <= MAX_LAB_VALUE and not is_placeholder(name, value):
                     result = LabResult(name, sampled_ms, released_ms, value)
                     reports.append(LabReport(result, dated))
                 else:

@@ -1,5 +1,6 @@
 """The one error that users are meant to see."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,5 +11,11 @@ class InputError(Exception):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     """A line of help that names the known word nearest to `word`, if any is near."""
-    matches = get_close_matches(word.lower(), list(known), n=1)
-    return f'did you mean "{matches[0]}"?' if matches else None
+    spellings = {_unpadded(name): name for name in known}
+    matches = get_close_matches(_unpadded(word.lower()), spellings, n=1)
+    return f'did you mean "{spellings[matches[0]]}"?' if matches else None
+
+
+def _unpadded(word: str) -> str:
+    """Or `box5` would be as near to `box15` as to `box05`."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", word)

@@ -100,6 +100,13 @@ class Clock:
             times[local] = first
         return times, repeated
 
+    def bare_dates(self, times: Floats | Ints, moment: Moment | None) -> Flags:
+        """Which of `times` are only a date. Among times of day, a midnight is taken as written."""
+        if moment is None or moment.has_time_of_day:
+            return np.zeros(len(times), bool)
+        local = pd.to_datetime(times, unit="ms", utc=True).tz_convert(self._zone).tz_localize(None)
+        return np.asarray(local == local.normalize())
+
     def at(self, start: str) -> float:
         moment = datetime.fromisoformat(start)
         return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp() * 1000

@@ -46,7 +46,7 @@ class DatedRows:
             released_ms = np.full(len(frame), np.nan)
             if layout.released:
                 released_ms, _ = self._clock.read(frame, layout.released, layout.tag)
-                released_ms += 0 if layout.released.has_time_of_day else DAY_MS
+                released_ms += DAY_MS * self._clock.bare_dates(released_ms, layout.released)
             yield frame, times.astype(np.int64) + shift_ms, released_ms
         if (undated := log.remarks.get(UNDATED)) and undated.counts.total() > dated:
             raise InputError(
@@ -55,6 +55,9 @@ class DatedRows:
                 "  help: write times as 2024-03-09 08:00:00, or name another column with "
                 + setting("time_column")
             )
+
+    def bare_dates(self, time_ms: Ints) -> Flags:
+        return self._clock.bare_dates(time_ms, self._layout.time)
 
     def _timed(self) -> Iterator[tuple[pd.DataFrame, Floats]]:
         frames, form = self._grid.body(self._cut), self._grid.form

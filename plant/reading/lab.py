@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwise.errors import InputError
-from sinterwise.plant.lab import USUAL_TARGETS, LabResult
+from sinterwise.plant.lab import LabResult, is_placeholder
 from sinterwise.plant.reading.header import Tag
 from sinterwise.plant.reading.placing import Placer
 from sinterwise.plant.reading.report import Log, Report, nothing_found, quoted
@@ -27,7 +27,7 @@ TYPO_SPREADS, TYPO_SHARE = 10, 0.2
 RECENT, FEWEST, FIRST = 100, 3, 7
 """How many earlier results judge one, and how many are needed. The first few judge each other."""
 
-UNMEASURED = "results of zero or less, which no sinter has, read as not measured"
+UNMEASURED = "results of -9999, or of zero or less where no sinter has that, read as not measured"
 
 PERCENTAGES = ("tfe", "drum_index", "feo")
 """No sinter has under 1% of these. A spreadsheet keeps a cell that shows 56% as 0.56."""
@@ -95,8 +95,7 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
             names[tag] = _target(tag, placer, log)
         return names[tag] is not None
 
-    # A sample under a bare date may have been taken at any time of that day.
-    delay_ms = max(round(strand.lab.release_delay_s * 1000), DAY_MS * table.has_only_dates)
+    usual_ms = round(strand.lab.release_delay_s * 1000)
     series: _Series = defaultdict(list)
     for block in table.blocks(wanted):
         early = block.released_ms < block.time_ms
@@ -104,11 +103,14 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
         log.note("results released before their sample, given the usual delay", early.sum())
         if "released" in log.facts:
             log.note("rows with no release time, given the usual delay", (~stated & ~early).sum())
+        # A sample under a bare date may have been taken at any time of that day.
+        delay_ms = np.maximum(usual_ms, DAY_MS * table.bare_dates(block.time_ms))
         released_ms = np.where(stated, block.released_ms, block.time_ms + delay_ms).astype(np.int64)
         for tag, values in zip(block.tags, block.values, strict=True):
-            unmeasured = (values <= 0) & (names[tag] in USUAL_TARGETS)
+            name = names[tag] or ""
+            unmeasured = np.array([is_placeholder(name, value) for value in values.tolist()])
             log.note(UNMEASURED, unmeasured.sum(), [tag.name], of=tag.name)
-            if (name := names[tag]) and (rows := np.isfinite(values) & ~unmeasured).any():
+            if (rows := np.isfinite(values) & ~unmeasured).any():
                 if name in PERCENTAGES and values[rows].max() < 1:
                     log.note(FRACTIONS, rows.sum(), [tag.name], of=tag.name)
                     values = np.round(values * 100, 10)
@@ -119,8 +121,7 @@ def _table_series(table: Table, strand: Strand, tags: dict[str, Tag]) -> _Series
     _note_text_columns(log, series)
     if any(placer.signal(tag) for tag in names):
         series = {name: _without_held(results, log) for name, results in series.items()}
-    if table.has_only_dates:
-        _refuse_untimed_shifts(series, strand, log)
+    _refuse_untimed_shifts(series, table, strand)
     return series
 
 
@@ -150,14 +151,15 @@ def _note_text_columns(log: Log, series: _Series) -> None:
         log.note("columns with no numbers, not read", 1, [column])
 
 
-def _refuse_untimed_shifts(series: _Series, strand: Strand, log: Log) -> None:
+def _refuse_untimed_shifts(series: _Series, table: Table, strand: Strand) -> None:
     """Taken for retests, all but the last of each day's samples would be lost."""
     for results in series.values():
-        days = Counter(result.sampled_ms for result in set(results))
+        sampled_ms = np.sort([result.sampled_ms for result in set(results)])
+        days = Counter(sampled_ms[table.bare_dates(sampled_ms)].tolist())
         if sum(count > 1 for count in days.values()) > max(len(days) / 3, 1):
             day_ms, count = days.most_common(1)[0]
             raise InputError(
-                f"{log.name}: many dates have several samples but no time of day, such as "
+                f"{table.log.name}: many dates have several samples but no time of day, such as "
                 f"{iso(day_ms, strand.zone)[:10]} with {count}\n"
                 "  help: add a column Time with each sample's time, or the middle of its shift"
             )

@@ -63,7 +63,6 @@ class Table:
     def __init__(self, grid: Grid, header: Header, layout: Layout, zone: str, *, lab: bool) -> None:
         self.log: Log = grid.log
         self.has_times = layout.time is not None
-        self.has_only_dates = layout.time is not None and not layout.time.has_time_of_day
         self._tags, self._layout = list(header.tags), layout
         if layout.tag is None and [word(self._tags[c].name) for c in layout.values] == ["value"]:
             self._tags[next(iter(layout.values))] = Tag.of(grid.stem)  # A file for each tag.
@@ -73,6 +72,7 @@ class Table:
         text_columns = () if layout.tag is None else (layout.tag,)
         cut = Cut(header.row, header.first_row, mark or ".", text_columns)
         self._rows = DatedRows(grid, cut, layout, zone, lab=lab)
+        self.bare_dates = self._rows.bare_dates
         scheme = WINCC if layout.is_wincc else grid.form.quality
         self._values = ValueReader(self.log, mark, scheme, lab)
         self.log.facts["decimal mark"] = "comma" if mark == "," else "point"

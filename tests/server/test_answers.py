@@ -203,6 +203,11 @@ def test_a_strand_without_a_model_takes_tags_and_gives_its_state(tmp_path):
         assert client.report(lab_sample(全铁=57)).not_modelled == ["tfe"]
 
 
+def test_a_lab_systems_placeholders_are_no_results(idle):
+    answer = idle.report(lab_sample(tfe=0, basicity=-1, mgo=-9999))
+    assert (answer.stored, answer.not_numbers) == (0, ["basicity", "mgo", "tfe"])
+
+
 def test_lab_results_count_from_their_release_and_once(client):
     result = lab_sample(-600, released=100, tfe=57.75, feo=9, basicity=math.nan)
     assert client.report(result) == pb.ReportLabResponse(

@@ -1225,7 +1225,9 @@ class ReportLabResponse(_message.Message):
     """How many had been stored before."""
     @_builtins.property
     def not_numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The names whose value was NaN or infinite, and was left out."""
+        """The names whose value was left out: NaN, an infinity or -9999, or else zero or less for tfe,
+        basicity, drum_index or feo.
+        """
 
     @_builtins.property
     def not_modelled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from sinterwise.errors import InputError
@@ -194,6 +195,13 @@ def test_a_night_shift_is_noticed_in_a_long_sheet_too():
 def test_a_result_under_a_bare_date_is_not_known_before_that_day_ends(text, released):
     (result,) = read_lab([write(text, "lab.csv")], Strand())
     assert iso(result.released_ms) == released
+
+
+def test_times_that_begin_far_down_a_sheet_of_dates_are_taken_as_written():
+    days = "".join(f"{day},{day},55\n" for day in pd.date_range("2023-01-01", periods=250).date)
+    text = f"Sampled,Released,TFe\n{days}2024-03-09 08:00,2024-03-09 11:00,55\n2024-03-10 08:00,,55"
+    results, _ = lab(text, time_zone="Europe/Berlin")
+    assert [row[1:3] for row in results[-2:]] == [("07:00", "10:00"), ("07:00", "11:00")]
 
 
 def test_shifts_under_bare_dates_are_not_taken_for_retests():
