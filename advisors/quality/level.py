@@ -18,8 +18,12 @@ RECENT_INTERVALS = 12
 """A result says what the next should be for this many sampling intervals."""
 SLOW_INTERVALS = 32
 DOUBTED_STEPS, MISTYPED_STEPS = 4, 8
+SLIPPED_RUN = 5
+"""So many results in a row make a level true that looks like a slipped decimal point."""
 LEAST_SHIFT, PLAIN_SHIFT, LASTING_SHIFT = 2.5, 8.0, 64.0
 """In spreads; the last is summed over the results since the shift."""
+LASTING_RESULTS, LASTING_MS = 4, 86_400_000
+"""A smaller shift is believed too, once it has outlasted any upset."""
 SCATTER_RESULTS, SCATTER_PRIOR = 48, 24
 """The lab's scatter is judged on this many results, and as many more of its usual size."""
 
@@ -159,10 +163,14 @@ def _screen(
         value = values[k]
         jump = abs(value - last)
         recent = sampled_ms[k] - last_ms <= recent_ms
-        borne_out = k + 1 < len(values) and abs(values[k + 1] - value) < jump / 2
-        # No run of results makes a slipped decimal point true.
-        impossible = abs(value - typical) > 4 * far
-        if impossible or (jump > (MISTYPED_STEPS * step if recent else far) and not borne_out):
+        # One typist may slip the same decimal point a few times in a row.
+        slipped = jump > 4 * far and not last / 5 < value < last * 5
+        witnesses = SLIPPED_RUN - 1 if slipped else 1
+        borne_out = k + witnesses < len(values)
+        for later in values[k + 1 : k + 1 + witnesses]:
+            borne_out &= abs(later - value) < jump / 2
+        limit = min(MISTYPED_STEPS * step, 4 * far) if recent else far
+        if jump > limit and not borne_out:
             values[k] = np.nan
             continue
         if recent and jump > DOUBTED_STEPS * step and not borne_out:
@@ -190,7 +198,8 @@ def _forget_old_grade(sampled_ms: Ints, values: Floats, spread: float, recent_ms
             after, old = count - before, older / before
             shift = min(abs((total - older) / after - old), abs(newest - old)) / spread
             paused = sampled_ms[k] - sampled_ms[previous] > recent_ms
-            sure = paused or shift > PLAIN_SHIFT or shift * after > LASTING_SHIFT
+            lasted = after >= LASTING_RESULTS and sampled_ms[-1] - sampled_ms[k] >= LASTING_MS
+            sure = paused or lasted or shift > PLAIN_SHIFT or shift * after > LASTING_SHIFT
             evidence = abs((total - older) / after - old) * np.sqrt(before * after)
             if sure and shift > LEAST_SHIFT and evidence > best:
                 best, start = evidence, k

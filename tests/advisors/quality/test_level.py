@@ -51,6 +51,21 @@ def test_a_smaller_shift_must_last_before_it_counts_as_a_new_grade():
     assert level([*STEADY, *upset * 4], half_life=128).value > 56.6
 
 
+def test_a_shift_that_outlasts_a_day_is_a_new_grade():
+    results = ledger([*STEADY, 56.6, 56.7, 56.6, 56.7])
+    by_shift = results._replace(sampled_ms=results.sampled_ms * 8)
+    habits = HABITS._replace(interval_ms=8 * HOUR_MS, half_life=128)
+    assert read_level(by_shift, habits).value == pytest.approx(56.65, abs=0.01)
+
+
+def test_a_level_far_beyond_any_grade_is_believed_once_borne_out():
+    mgo = {"typical": 1.0, "spread": 0.015, "step": 0.02}
+    assert level([1.0] * 40 + [1.8] * 2, **mgo).value == pytest.approx(1.8)
+    assert level([1.0] * 40 + [0.1] * 4, **mgo).value == pytest.approx(1)
+    assert level([1.0] * 40 + [0.1] * 5, **mgo).value == pytest.approx(0.1)
+    assert level([1.8] * 128, **mgo).value == pytest.approx(1.8)
+
+
 def test_a_first_result_of_another_grade_is_believed():
     assert level([58.0]).value == 58.0
     assert level([]).value == HABITS.typical
