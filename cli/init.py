@@ -1,5 +1,6 @@
 """`sinterwise init`: make a strand folder."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +13,11 @@ from sinterwise.cli.options import LabSources
 from sinterwise.errors import InputError
 
 if TYPE_CHECKING:
+    from sinterwise.decision.answer import State
     from sinterwise.plant.strand import Strand
+
+OFTEN = 0.1
+"""A reason that keeps the strand from normal for this share of a history is shown."""
 
 
 @takes_file_options
@@ -68,12 +73,8 @@ def command(
 
     _show_strand(folder, strand, assumed=boxes is None)
     _show_thresholds(made.load_rules().thresholds, strand, from_history=thresholds is not None)
-    if rows is not None and thresholds is not None:
-        shares = creating.state_shares(made, rows).items()
-        parts = (f"{state.value.replace('_', '-')} {share:.1%}" for state, share in shares)
-        say(f"Time in each state over {len(rows):,} periods: {', '.join(parts)}")
-    elif rows is not None:
-        say("The history shows no burn-through point, so the state will be unknown.")
+    if rows:
+        _show_states(creating.count_states(made, rows), len(rows))
     inputs = f"{folder} HISTORY{' --lab LAB' if lab else ''}"
     say(f"\nNext: look over {folder / SETTINGS}, then run `sinterwise backtest {inputs}`.")
 
@@ -129,3 +130,13 @@ def _show_thresholds(levels: Mapping[str, float], strand: "Strand", *, from_hist
     say(f"\nThresholds ({origin}):")
     say(f"  btp_low {low:g}, btp_high {high:g} (boxes; {low_m:.1f} to {high_m:.1f} m)")
     say(f"  btt_low {levels['btt_low']:g}, btt_hot {levels['btt_hot']:g} (°C)")
+
+
+def _show_states(counts: Mapping["State", Counter[str]], periods: int) -> None:
+    named = {state.value.replace("_", "-"): reasons for state, reasons in counts.items()}
+    parts = (f"{name} {reasons.total() / periods:.1%}" for name, reasons in named.items())
+    say(f"Time in each state over {periods:,} periods: {', '.join(parts)}")
+    for name, reasons in named.items():
+        for reason, count in reasons.most_common():
+            if name != "normal" and count >= OFTEN * periods:
+                say(f"  {name} in {count / periods:.0%}: {reason}")

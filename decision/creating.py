@@ -79,14 +79,14 @@ def propose_thresholds(strand: Strand, history: History) -> dict[str, float] | N
     return thresholds
 
 
-def state_shares(folder: StrandFolder, history: History) -> dict[State, float]:
-    """The share of the history's periods in each state, under the live rules."""
+def count_states(folder: StrandFolder, history: History) -> dict[State, Counter[str]]:
+    """The history's periods in each state under the live rules, by the reason for it."""
     observer = Observer(folder.strand, folder.load_rules(), None)
-    memory, counts = observer.resume(None), Counter[State]()
+    memory, counts = observer.resume(None), {state: Counter[str]() for state in State}
     for row in history:
         memory, now = observer.run(memory, row)
-        counts[now.state] += 1
-    return {state: counts[state] / max(len(history), 1) for state in State}
+        counts[now.state][now.reason] += 1
+    return counts
 
 
 def _usual(values: Floats) -> tuple[float, float]:

@@ -17,6 +17,10 @@ from sinterwise.plant.strand import Strand
 from sinterwise.rules.engine import FileSpec, Fired, RuleBase, Timers, Value, Variable
 
 NO_RULE = "No rule gives a state for these readings."
+_NO_BTP, _NO_BTT = (
+    f"There is no good reading of {what}, and no rule gives a state without it."
+    for what in ("BTP (btp_m or btp_box)", "BTT (btt_c)")
+)
 
 GAP_PERIODS = 10
 """After this many periods without a sample, no condition can be said to have held all along."""
@@ -154,6 +158,8 @@ class Observer:
             concluded, state_fired, _ = self._state.run(facts)
             facts.update(concluded)
             state, reason = _STATES[concluded["state"]], _reason(state_fired, "state")
+            if state is State.UNKNOWN and math.isnan(found.btp_m + found.btt_c):
+                reason = _NO_BTP if math.isnan(found.btp_m) else _NO_BTT
             fired += state_fired
 
         inputs = self._no_inputs.copy()

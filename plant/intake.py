@@ -36,7 +36,7 @@ class Intake:
 
     def __init__(self, strand: Strand) -> None:
         self._names = strand.names
-        self._screen = Screen(strand.columns)
+        self._screen = Screen(strand)
         self._period_ms = strand.period_s * 1000
         self._offset_ms = strand.period_offset_s * 1000
         self._summed = np.array([signal.aggregate == "sum" for signal in strand.columns])

@@ -10,7 +10,6 @@ from sinterwise.kernels import kernel
 from sinterwise.plant.peak import Peak, find_peak
 from sinterwise.plant.repair import Repair
 from sinterwise.plant.samples import Fault, Row
-from sinterwise.plant.signals import SIDES
 from sinterwise.plant.strand import Strand
 
 USUAL_ROWS = 240
@@ -94,15 +93,9 @@ class GaugeMemory(NamedTuple):
 class Gauge:
     def __init__(self, strand: Strand, repair: Repair | None = None) -> None:
         geometry = self._geometry = strand.geometry
-        sensors = [(i, s) for i, s in enumerate(strand.columns) if s.is_thermocouple]
-        self.sides = tuple(side for side in SIDES if any(s.side == side for _, s in sensors))
-        shape = len(self.sides), geometry.count
-        self.columns = np.full(shape, -1)
-        """Where each box of each side stands in a row; -1 for a box without a sensor."""
-        self._declared = np.zeros(shape, np.bool_)
-        for column, signal in sensors:
-            place = self.sides.index(signal.side), (signal.box or 0) - 1
-            self.columns[place], self._declared[place] = column, signal.declared
+        self.sides, self.columns = strand.thermocouples
+        shape = self.columns.shape
+        self._declared = np.array([s.declared for s in strand.columns] + [False])[self.columns]
         self._fitted = self.columns >= 0
         self._blank = np.full(shape, np.nan)
         self._centres = np.array(geometry.centres_m)
@@ -132,14 +125,10 @@ class Gauge:
             since_ms = abs(row.time_ms - memory.time_ms)
             profile = self._repair.rebuild(profile, failed, memory.profile, since_ms)
 
-        found, last_btp_m = [], []
-        for i, last_m in enumerate(memory.last_btp_m):
-            peak = find_peak(profile, failed, i, self._centres, last_m, self._burn_rise_c)
-            last_btp_m.append(peak.btp_m if peak else math.nan)
-            if peak:
-                found.append(Side(self.sides[i], peak))
-        # A side that is mostly rebuilt says less than the other side and the usual difference.
-        sides = [side for side in found if side.peak.failed_share <= 0.5] or found
+        peaks = self._peaks(profile, failed, heard, memory.last_btp_m)
+        found = [Side(self.sides[i], peak) for i, peak in enumerate(peaks) if peak]
+        # A side that cannot see its peak says less than the other side and the usual difference.
+        sides = [side for side in found if side.peak.is_seen] or found
 
         usual, side_gap_m, side_lost = memory.usual, math.nan, False
         if not sides:
@@ -151,12 +140,14 @@ class Gauge:
             peak = sides[0].peak
         elif len(sides) == 1:
             peak = usual.middle_from(sides[0], self._geometry.length_m)
-            side_lost = bool(np.count_nonzero((heard | self._declared).any(axis=1)) > 1)
+            other = "b" if sides[0].name == "a" else "a"
+            side_lost = other in self.sides and bool(failed[self.sides.index(other)].any())
         else:
             peak = sides[0].peak.joined(sides[1].peak)
             usual, side_gap_m = usual.after(sides[0].peak, sides[1].peak)
 
-        memory = GaugeMemory(self.sides, row.time_ms, profile, heard, tuple(last_btp_m), usual)
+        last_btp_m = tuple([each.btp_m if each else math.nan for each in peaks])
+        memory = GaugeMemory(self.sides, row.time_ms, profile, heard, last_btp_m, usual)
         return memory, Measurement(
             peak.btp_m,
             self._geometry.to_box(peak.btp_m),
@@ -175,6 +166,18 @@ class Gauge:
             profile,
             failed,
         )
+
+    def _peaks(
+        self, profile: Floats, failed: Flags, heard: Flags, last_btp_m: tuple[float, ...]
+    ) -> list[Peak | None]:
+        """Of each side. Where other boxes have two sensors, a box's only one serves both sides."""
+        if len(self.sides) > 1 and not self.sides[0]:
+            profile, failed = profile.copy(), failed.copy()
+            _share(profile, failed, heard | self._declared)
+        return [
+            find_peak(profile, failed, side, self._centres, last_m, self._burn_rise_c)
+            for side, last_m in enumerate(last_btp_m)
+        ]
 
     def _given_peak(self, row: Row) -> Peak:
         """From a plant that measures BTP and BTT itself."""
@@ -204,3 +207,17 @@ def _read(
             failed[side, box] = expected and np.isnan(profile[side, box])
             count += failed[side, box]
     return count
+
+
+@kernel
+def _share(profile: Floats, failed: Flags, expected: Flags) -> None:
+    """Move the first row's sensors into the gaps of each other row that has any of its own."""
+    shared = False
+    for side in range(1, len(profile)):
+        if expected[side].any():
+            shared = True
+            for box in range(profile.shape[1]):
+                if not expected[side, box]:
+                    profile[side, box], failed[side, box] = profile[0, box], failed[0, box]
+    if shared:
+        profile[0].fill(np.nan)

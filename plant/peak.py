@@ -34,6 +34,11 @@ class Peak(NamedTuple):
     not_burnt_through: bool = False
     past_sensors: bool = False
 
+    @property
+    def is_seen(self) -> bool:
+        """Whether working sensors, more than estimates, show where it is."""
+        return self.failed_share <= 0.5 and self.failed_near <= NEAR_BOXES and not self.past_sensors
+
     def joined(self, other: "Peak") -> "Peak":
         """The means of two sides, with the worse of each doubt."""
         rival = other if math.isnan(self.rival_drop_c) else self
@@ -88,6 +93,11 @@ def _peak(
 
     open_ended = top == known - 1
     btp_m, btt_c = (x[top], t[top]) if open_ended else _vertex(x, t, top)
+    if open_ended and number[top] == boxes - 1 and number[top - 1] < boxes - 2:
+        # The box before the last has no sensor, and may be the hottest.
+        vertex_m, vertex_c = _vertex(x, t, top - 1)
+        if vertex_c >= t[top] and vertex_m < (centres_m[-2] + centres_m[-1]) / 2:
+            btp_m, btt_c, open_ended = vertex_m, vertex_c, False
     brp_m, coldest = np.nan, t[top]
     for i in range(top, 0, -1):
         if np.isnan(brp_m) and t[i - 1] < burn_rise_c <= t[i]:
@@ -106,7 +116,7 @@ def _peak(
         abs(x[top] - x[rival]) if rival >= 0 else np.nan,
         late_failed / max(late, 1),
         failed_near,
-        on_last_box,
+        open_ended and on_last_box,
         open_ended and not on_last_box,
     )
 

@@ -45,6 +45,8 @@ class Fault(IntEnum):
     IMPOSSIBLE = 3
     SPIKE = 4
     FROZEN = 5
+    MISFIT = 6
+    """A box temperature that the boxes around it rule out."""
 
 
 class Row(NamedTuple):

@@ -1,13 +1,14 @@
-"""Set aside readings that are bad, impossible, spiking or frozen, and hold those left out."""
-
-from collections.abc import Sequence
+"""Set aside readings that cannot be right, and hold those that a sample leaves out."""
 
 import numpy as np
 
 from sinterwise.arrays import Codes, Flags, Floats, Ints
 from sinterwise.kernels import kernel
+from sinterwise.plant.neighbours import set_aside_misfits
+from sinterwise.plant.peak import HOOD_SHARE
 from sinterwise.plant.samples import NO_READING, Fault, Samples
 from sinterwise.plant.signals import Signal
+from sinterwise.plant.strand import Strand
 
 SETTLE_MS = 600_000.0
 """A new level that lasts this long is no spike."""
@@ -18,6 +19,9 @@ QUIET_SPELLS, FIRST_SPELL_MS, SPELL_WEIGHT = 10, 42_000.0, 0.05
 A thermocouple at the peak changes with every sample, while a healthy one on the flat part, or one
 that is coarsely rounded, can stand for a quarter of an hour. So each learns its own usual spell.
 """
+
+GIVEN_FIRST_SPELL_MS = 6 * 3_600_000.0
+"""A BTT that the plant works out itself may seldom change, until it shows that it does."""
 
 MOVING_SHARE, MOVING_COUNT = 1 / 6, 4
 """When this many thermocouples jump at once, the bed has changed and not a sensor."""
@@ -34,24 +38,31 @@ def rescaled(values: Floats, scale: Floats, offset: Floats) -> Floats:
 
 
 class Screen:
-    def __init__(self, signals: Sequence[Signal]) -> None:
-        self._limits = np.array(
-            [
-                # A feed that is summed would count twice if it were held.
-                (s.min, s.max, s.max_jump, s.frozen_after_s * 1e3, hold_s * 1e3, s.unsigned)
-                for s in signals
-                for hold_s in [s.hold_s if s.aggregate == "mean" else 0]
-            ],
-            np.float64,
-        )
+    def __init__(self, strand: Strand) -> None:
+        geometry = strand.geometry
+        past_hood = np.greater(geometry.centres_m, HOOD_SHARE * geometry.length_m)
+        self._boxes = np.ascontiguousarray(strand.thermocouples[1][:, past_hood])
+        self._limits = np.array([_limits(signal) for signal in strand.columns], np.float64)
+        self._given_btt = strand.names.index("btt_c")
 
     def blank(self) -> Floats:
-        return np.full((len(self._limits), _GOOD + 1), np.nan)
+        sensors = np.full((len(self._limits), _GOOD + 1), np.nan)
+        sensors[:, _USUAL_MS] = FIRST_SPELL_MS
+        sensors[self._given_btt, _USUAL_MS] = GIVEN_FIRST_SPELL_MS
+        return sensors
 
     def run(self, sensors: Floats, samples: Samples) -> tuple[Floats, Floats, Codes]:
         """The new memory of the sensors, the values with NaN for each fault, and the faults."""
         sensors = sensors.copy()
-        return sensors, *_screen(*samples, self._limits, sensors)
+        values, faults = _screen(*samples, self._limits, sensors)
+        set_aside_misfits(values, faults, self._boxes)
+        return sensors, values, faults
+
+
+def _limits(signal: Signal) -> tuple[float, ...]:
+    hold_s = signal.hold_s if signal.aggregate == "mean" else 0  # A feed would count twice.
+    times_ms = signal.frozen_after_s * 1e3, hold_s * 1e3
+    return signal.min, signal.max, signal.max_jump, *times_ms, signal.unsigned
 
 
 @kernel
@@ -63,7 +74,7 @@ def _screen(
 
     def is_frozen(j: int, value: float, now: int) -> bool:
         gap_ms, spell_ms = now - sensors[j, _READ_MS], now - sensors[j, _CHANGED_MS]
-        usual_ms = FIRST_SPELL_MS if np.isnan(gap_ms) else sensors[j, _USUAL_MS]
+        usual_ms = sensors[j, _USUAL_MS]
         frozen_ms = limits[j, _FROZEN_AFTER_MS] + QUIET_SPELLS * usual_ms
         if value != sensors[j, _READ] or gap_ms >= frozen_ms:
             if spell_ms > 0:

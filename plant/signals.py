@@ -89,7 +89,7 @@ _STANDARD = (
     Signal("air_pressure"),
     Signal("round_roll_speed", min=0),
     Signal("nine_roller_speed", min=0),
-    Signal("btt_c", "°C", min=1, max=900, hold_s=300),
+    Signal("btt_c", "°C", min=1, max=900, frozen_after_s=900, hold_s=300),
 )
 
 
@@ -107,7 +107,8 @@ def resolve_signals(
     """
     standard = (
         *_STANDARD,
-        Signal("btp_m", "m", min=0, max=geometry.length_m, hold_s=300),
+        # A plant that cannot work out its BTP writes 0.
+        Signal("btp_m", "m", min=0.1, max=geometry.length_m, hold_s=300),
         Signal("btp_box", "box", min=0.5, max=geometry.count + 0.5, hold_s=300),
     )
     signals = {signal.name: signal for signal in standard}

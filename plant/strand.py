@@ -5,15 +5,17 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from sinterwise.arrays import Ints
 from sinterwise.errors import InputError
 from sinterwise.plant.controls import Controls
 from sinterwise.plant.file_settings import FileSettings, checked_zone
 from sinterwise.plant.geometry import PAPERS_BOXES, Geometry
 from sinterwise.plant.lab import LabSettings
 from sinterwise.plant.settings import Settings
-from sinterwise.plant.signals import Signal, SignalSettings, resolve_signals, tag_key
+from sinterwise.plant.signals import SIDES, Signal, SignalSettings, resolve_signals, tag_key
 
 
 class Source(NamedTuple):
@@ -56,6 +58,14 @@ class Strand(Settings):
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(signal.name for signal in self.columns)
+
+    @cached_property
+    def thermocouples(self) -> tuple[tuple[str, ...], Ints]:
+        """The sides that have any; and their columns, as sides × boxes, with -1 for no sensor."""
+        sensors = {(s.side, s.box): i for i, s in enumerate(self.columns) if s.is_thermocouple}
+        sides = tuple(side for side in SIDES if any(side == has for has, _ in sensors))
+        boxes = range(1, self.geometry.count + 1)
+        return sides, np.array([[sensors.get((s, b), -1) for b in boxes] for s in sides], np.int64)
 
     def source(self, name_or_tag: str) -> Source | None:
         """Where a value from a file or a request goes; None if the strand doesn't know it."""

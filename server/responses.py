@@ -19,7 +19,6 @@ from sinterwise.decision.answer import (
 from sinterwise.decision.journal import Entry
 from sinterwise.decision.moves import describe
 from sinterwise.decision.recording import Reply
-from sinterwise.plant.measuring import Gauge
 from sinterwise.plant.samples import Fault
 from sinterwise.plant.strand import Strand
 from sinterwise.rules.engine import Fired
@@ -37,6 +36,7 @@ _PROBLEMS = {
     Fault.IMPOSSIBLE: pb.PROBLEM_IMPOSSIBLE,
     Fault.SPIKE: pb.PROBLEM_SPIKE,
     Fault.FROZEN: pb.PROBLEM_FROZEN,
+    Fault.MISFIT: pb.PROBLEM_UNLIKE_NEIGHBOURS,
 }
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _LONGEST_S = 315_576_000_000
@@ -46,7 +46,7 @@ class ResponseWriter:
     def __init__(self, strand: Strand) -> None:
         self._name = strand.name
         self._expected = {signal.name for signal in strand.columns if signal.declared}
-        self._sides = Gauge(strand).sides
+        self._sides = strand.thermocouples[0]
         self._faulty = lru_cache(maxsize=64)(self._find_faulty)
 
     def prediction(

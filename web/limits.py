@@ -26,6 +26,7 @@ FAULTS = {
     Fault.IMPOSSIBLE: "impossible reading",
     Fault.SPIKE: "spike",
     Fault.FROZEN: "frozen",
+    Fault.MISFIT: "unlike its neighbours",
 }
 
 

@@ -66,7 +66,8 @@ def trainable_horizons(table: Table, period_s: int) -> tuple[tuple[int, ...], li
             why = f"the strand has only one row every {period_s / 60:g} minutes"
         elif np.count_nonzero(~np.isnan(later[:, 0])) < LEAST_EXAMPLES:
             why = (
-                f"fewer than {LEAST_EXAMPLES} rows of the history have a known outcome that far on"
+                f"fewer than {LEAST_EXAMPLES} rows of the history have a known outcome that far "
+                "on, outside stops and the restarts after them"
             )
         else:
             trainable.append(horizon_s)

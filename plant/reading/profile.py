@@ -16,6 +16,7 @@ SCREENED = {
     Fault.IMPOSSIBLE: "outside the signal's min and max, or -9999",
     Fault.SPIKE: "spikes",
     Fault.FROZEN: "frozen",
+    Fault.MISFIT: "far from the boxes around it",
 }
 
 
@@ -80,7 +81,7 @@ class Profile:
 
 def profile_signals(chunks: Iterable[Samples], strand: Strand) -> list[Profile]:
     """A profile for each signal that has readings or is listed in strand.yaml."""
-    screen, period_ms = Screen(strand.columns), strand.period_s * 1000
+    screen, period_ms = Screen(strand), strand.period_s * 1000
     sensors, profiles = screen.blank(), [Profile(signal) for signal in strand.columns]
     for chunk in chunks:
         sensors, good, faults = screen.run(sensors, chunk)

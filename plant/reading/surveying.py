@@ -29,6 +29,7 @@ KEPT_READINGS = 10_000
 
 MAX_TAGS, MAX_OWN_SIGNALS = 5000, 400
 DAY_S = 86_400
+SLOWEST_SPEED = 0.2
 THERMOCOUPLE_QUIET_S = 600
 """A thermocouple that has not changed for longer is more likely lost than steady."""
 
@@ -210,6 +211,11 @@ def _spelling(tag: Tag, name: str) -> str | None:
 def _out_of_range(strand: Strand, name: str, seen: _Seen) -> str | None:
     signal = strand.columns[strand.names.index(name)]
     usual = float(np.median(seen.values)) * signal.scale + signal.offset
+    if name == "speed" and 0 < usual < SLOWEST_SPEED:
+        return (
+            f"speed usually reads {usual:g}, and no strand runs at so few m/min: "
+            "if it is in m/s, give its entry in strand.yaml `scale: 60`"
+        )
     if signal.min <= (abs(usual) if signal.unsigned else usual) <= signal.max:
         return None
     return (

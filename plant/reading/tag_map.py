@@ -110,7 +110,9 @@ def _sides(boxes: Collection[BoxTag]) -> dict[str, str]:
     if len({box.box for box in boxes}) == len(boxes):
         return dict.fromkeys(patterns, "")
     if {0, 1} <= set(patterns.values()):
-        return {pattern: "ab"[side] for pattern, side in patterns.items() if side is not None}
+        paired = {box.box for box in boxes if box.side is not None}
+        middle = {tag_key(box.pattern) for box in boxes if box.side is None and box.box in paired}
+        return {p: "" if s is None else "ab"[s] for p, s in patterns.items() if p not in middle}
     return dict(zip(sorted(patterns), "ab", strict=True)) if len(patterns) == 2 else {}
 
 

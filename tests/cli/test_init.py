@@ -31,6 +31,17 @@ def test_without_a_history_the_papers_strand_is_made():
     assert "the papers' strand" in ran.out
 
 
+def test_it_says_why_a_history_has_no_state():
+    export().assign(speed=0.03).to_csv("slow.csv")
+    ran = sinterwise("init", "slow", *BOXES, "--from", "slow.csv")
+    assert "unknown in 100%: The strand is stopped." in ran.out
+    assert "if it is in m/s" in ran.err
+
+    export().assign(btp_m=22.5)["btp_m"].to_csv("given.csv")
+    ran = sinterwise("init", "given", *BOXES, "--from", "given.csv")
+    assert "unknown in 100%: There is no good reading of BTT" in ran.out
+
+
 def test_a_raw_export_replays_as_the_clean_file_does():
     export().tz_localize("Asia/Shanghai").to_csv("clean.csv")
     raw = export("{}#风箱温度").assign(State=1, hot=0)

@@ -106,6 +106,13 @@ def test_a_frozen_sensor_thaws():
     assert faults == [Fault.NONE] * 10 + [Fault.FROZEN, Fault.NONE]
 
 
+def test_a_given_btt_is_frozen_only_once_it_has_shown_that_it_moves():
+    day = range(0, 86_400, 60)
+    assert series("btt_c", dict.fromkeys(day, 340.0))[-1][2] is Fault.NONE
+    found = series("btt_c", {s: 340 + min(s, 43_200) // 60 % 2 for s in day})
+    assert next(s for s, _, fault in found if fault is Fault.FROZEN) == 43_200 + 26 * 60
+
+
 def test_a_steady_setpoint_is_not_frozen():
     assert series("speed", dict.fromkeys(range(0, 3660, 60), 2.1))[-1] == (3600, 2.1, Fault.NONE)
 

@@ -118,6 +118,44 @@ def test_a_lost_side_does_not_move_the_strands_btp():
     )
 
 
+def test_a_side_that_cannot_see_its_peak_gives_way_to_the_other():
+    dead = {f"box{box}_temp_b": 0 for box in range(25, 29)}
+    found = measure(*[two_sides(70, 72)] * 12, two_sides(70, 72) | dead)
+    assert (found.btp_m, found.peak_past_sensors, found.failed_near_peak, found.side_lost) == (
+        pytest.approx(71),
+        False,
+        0,
+        True,
+    )
+    never_fitted = measure(without(two_sides(70, 72), *dead))
+    assert (never_fitted.btp_m, never_fitted.side_lost) == (pytest.approx(70), False)
+
+
+@pytest.mark.parametrize("single", [range(1, 25), range(25, 29)])
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_box_with_one_sensor_serves_both_sides(single, declared):
+    reading = {
+        name: value
+        for side in ("", "a", "b")
+        for box, (name, value) in enumerate(hump(STRAND, 70, 420, side).items(), 1)
+        if (box in single) != bool(side)
+    }
+    strand = STRAND.changed(signals=dict.fromkeys(reading)) if declared else STRAND
+    found = measure(reading, strand=strand)
+    assert [(side.name, side.peak.btp_m) for side in found.sides] == [("a", 70), ("b", 70)]
+    assert (found.peak_past_sensors, found.failed_sensors) == (False, 0)
+
+
+def test_the_hottest_box_may_be_one_without_a_sensor_before_the_last():
+    found = measure(without(hump(STRAND, 75.5, 420), "box27_temp"))
+    assert (found.btp_m, found.not_burnt_through) == (pytest.approx(75.5), False)
+    assert measure(without(hump(STRAND, 76.5, 420), "box27_temp")).not_burnt_through
+
+
+def test_a_given_btp_of_zero_is_none():
+    assert math.isnan(measure({"btp_m": 0, "btt_c": 400}).btp_m)
+
+
 @pytest.mark.parametrize("given_btp", [{"btp_m": 70.5}, {"btp_box": 25}])
 def test_a_plant_can_give_btp_directly(given_btp):
     found = measure(given_btp | {"btt_c": 400})

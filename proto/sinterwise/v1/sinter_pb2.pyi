@@ -105,6 +105,8 @@ class _ProblemEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Problem.Value
     """Exactly the same for too long."""
     PROBLEM_SILENT: _Problem.ValueType  # 6
     """Listed in the strand's settings, but not sent within its hold time."""
+    PROBLEM_UNLIKE_NEIGHBOURS: _Problem.ValueType  # 7
+    """A box temperature that is far too hot or too cold for the boxes around it."""
 
 class Problem(_Problem, metaclass=_ProblemEnumTypeWrapper):
     """Why a reading was set aside."""
@@ -123,6 +125,8 @@ PROBLEM_FROZEN: Problem.ValueType  # 5
 """Exactly the same for too long."""
 PROBLEM_SILENT: Problem.ValueType  # 6
 """Listed in the strand's settings, but not sent within its hold time."""
+PROBLEM_UNLIKE_NEIGHBOURS: Problem.ValueType  # 7
+"""A box temperature that is far too hot or too cold for the boxes around it."""
 Global___Problem: _TypeAlias = Problem  # noqa: Y015
 
 class _Direction:

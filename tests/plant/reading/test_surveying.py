@@ -43,6 +43,16 @@ def test_54_thermocouples_take_two_lines(one, other):
     assert strand.names[strand.source(other.format(box=7)).column] == "box07_temp_b"
 
 
+def test_boxes_with_one_sensor_before_boxes_with_two():
+    tags = ["WB1_TEMP", "WB2_TEMP", *(f"WB{box}_TEMP_{side}" for box in (3, 4) for side in "LR")]
+    found = signals(survey([export(tags)], STRAND).strand)
+    assert {name: each["boxes"] for name, each in found.items()} == {
+        "box{box}_temp": "1-2",
+        "box{box}_temp_a": "3-4",
+        "box{box}_temp_b": "3-4",
+    }
+
+
 def test_one_side_gaps_in_the_numbers_and_other_units():
     tags = [f"Wind box {box} temp (°C)" for box in (1, 2, 3, 7)]
     tags += ["WB1_PRESS [mbar]", "WB2_PRESS [mbar]", "Main duct suction, mmH2O", "Bed height (cm)"]
