@@ -21,6 +21,7 @@ from sinterwise.plant.strand import Strand
 
 EPISODE_MIN = 10
 NO_SCREENING = {"min": -1e9, "max": 1e9, "max_jump": 1e9, "frozen_after_s": 1e9}
+NO_SCREENING["check_neighbours"] = False
 
 
 def with_faults(samples, strand, clean, scored_from, random):
@@ -61,7 +62,7 @@ def forecasts(decisions, field="value"):
 
 def measure(path, seeds):
     strand = survey([str(path)], Strand(boxes="3x2,22x3,3x2")).strand
-    samples = Samples(*map(np.concatenate, zip(*read_samples([str(path)], strand), strict=True)))
+    samples = Samples.join(read_samples([str(path)], strand))
     history = Intake(strand).history([samples])
     split = int(0.6 * len(history))
     texts = texts_with(propose_thresholds(strand, history.part(slice(split))))

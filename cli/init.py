@@ -75,6 +75,8 @@ def command(
     _show_thresholds(made.load_rules().thresholds, strand, from_history=thresholds is not None)
     if rows:
         _show_states(creating.count_states(made, rows), len(rows))
+        if thresholds and "speed" not in strand.signals:
+            say("There is no speed, so a stop is noticed only once the boxes are cold.")
     inputs = f"{folder} HISTORY{' --lab LAB' if lab else ''}"
     say(f"\nNext: look over {folder / SETTINGS}, then run `sinterwise backtest {inputs}`.")
 

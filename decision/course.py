@@ -90,7 +90,7 @@ class Tracker:
             self._starts,
             self._traits,
             now.time_ms / 60_000,
-            now.facts["stopped"] is True,
+            now.facts["stopped"] is True or now.facts["creeping"] is True,
             now.measurement.btp_m if now.usable else math.nan,
             now.measurement.brp_m,
             forecast.btp_m.value if forecast else math.nan,

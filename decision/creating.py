@@ -23,6 +23,9 @@ from sinterwise.plant.strand_file import strand_text
 BTP_SPREADS, BTT_SPREADS = 2.0, 2.5
 """The proposed band reaches at least this many standard deviations from the usual value."""
 
+CREEP_SHARE = 0.4
+"""Of the usual speed. A plant that runs at half its rate is still at work."""
+
 LEAST_BTT_MARGIN_C = 20.0
 """Half the width of the quality paper's band."""
 
@@ -64,8 +67,9 @@ def propose_thresholds(strand: Strand, history: History) -> dict[str, float] | N
     It is never narrower than a box: a pair of quantiles would turn a steady plant's noise into
     changes of state.
     """
-    table = build_table(history, strand, load_rules(strand, shipped_texts()), None)
-    btp_m, btt_c = (table.column(name)[table.usable] for name in ("btp_m", "btt_c"))
+    rules = load_rules(strand, texts_with({"creep_speed": 0}))  # The usual speed is not yet known.
+    table = build_table(history, strand, rules, None)
+    btp_m, btt_c, speed = (table.column(n)[table.usable] for n in ("btp_m", "btt_c", "speed"))
     if not np.isfinite(btp_m).any():
         return None
     thresholds = papers_thresholds(strand)
@@ -76,6 +80,9 @@ def propose_thresholds(strand: Strand, history: History) -> dict[str, float] | N
         usual_c, spread_c = _usual(btt_c)
         margin_c = max(BTT_SPREADS * spread_c, LEAST_BTT_MARGIN_C)
         thresholds |= {"btt_low": round(usual_c - margin_c), "btt_hot": round(usual_c + margin_c)}
+    if np.isfinite(speed).any():
+        creep_speed = max(CREEP_SHARE * _usual(speed)[0], 2 * rules.thresholds["stopped_speed"])
+        thresholds["creep_speed"] = round(creep_speed, 2)
     return thresholds
 
 
@@ -108,7 +115,8 @@ def texts_with(thresholds: Mapping[str, float]) -> dict[str, str]:
     """The shipped rule files, with these thresholds in place of theirs."""
     texts = shipped_texts()
     for name, value in thresholds.items():
-        texts["thresholds.yaml"] = re.sub(
-            rf"(?m)^{name}: \S+ *", f"{name}: {value:g}".ljust(17) + " ", texts["thresholds.yaml"]
-        )
+        text = texts["thresholds.yaml"]
+        if old := re.search(rf"(?m)^{name}: \S+ *", text):  # Its comment stays in its column.
+            new = f"{name}: {value:g} ".ljust(len(old[0]))
+            texts["thresholds.yaml"] = text[: old.start()] + new + text[old.end() :]
     return texts

@@ -87,6 +87,7 @@ def _metres_from_box(lengths_m: tuple[float, ...]) -> str:
 def signals_file(strand: Strand) -> FileSpec:
     conclusions = {
         "stopped": "the strand stands still; the state is unknown",
+        "creeping": "it runs far below its working speed; earlier moves are forgotten",
         "untrusted": "BTP and BTT cannot be believed; the state is unknown",
         "restarting": "the bed has not yet settled after a stop",
         "ambiguous_peak": "the profile has two humps of nearly one height",

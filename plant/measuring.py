@@ -63,7 +63,8 @@ class UsualGap(NamedTuple):
         btp_m, btt_c, brp_m, rows = self
         unusual_m = a.btp_m - b.btp_m - btp_m
         gap_m = abs(unusual_m) if rows >= USUAL_AFTER_ROWS else math.nan
-        if math.isnan(a.brp_m + b.brp_m):  # The bed is cold, and its peaks teach nothing.
+        # A cold bed's peaks teach nothing, and nor does one that is out of sight.
+        if math.isnan(a.brp_m + b.brp_m) or a.past_sensors or b.past_sensors:
             return self, gap_m
         rows = min(rows + 1, USUAL_ROWS)
         btt_c += (a.btt_c - b.btt_c - btt_c) / rows
@@ -129,6 +130,8 @@ class Gauge:
         found = [Side(self.sides[i], peak) for i, peak in enumerate(peaks) if peak]
         # A side that cannot see its peak says less than the other side and the usual difference.
         sides = [side for side in found if side.peak.is_seen] or found
+        if len(sides) < len(found) and self._hides_lateness(sides[0], found, memory.usual):
+            sides = found
 
         usual, side_gap_m, side_lost = memory.usual, math.nan, False
         if not sides:
@@ -178,6 +181,17 @@ class Gauge:
             find_peak(profile, failed, side, self._centres, last_m, self._burn_rise_c)
             for side, last_m in enumerate(last_btp_m)
         ]
+
+    def _hides_lateness(self, seen: Side, both: list[Side], usual: UsualGap) -> bool:
+        """Whether the other side, though its peak is out of sight, shows itself to be far later."""
+        other, sign = (both[1].peak, -1) if seen.name == "a" else (both[0].peak, 1)
+        # A side that has not begun to rise does so after its last working sensor.
+        rise_m = other.btp_m if math.isnan(other.brp_m) else other.brp_m
+        box_m = self._geometry.length_m / self._geometry.count
+        return other.past_sensors and (
+            other.btp_m > seen.peak.btp_m + sign * usual.btp_m + box_m
+            or rise_m > seen.peak.brp_m + sign * usual.brp_m + 2 * box_m
+        )
 
     def _given_peak(self, row: Row) -> Peak:
         """From a plant that measures BTP and BTT itself."""

@@ -19,8 +19,8 @@ HOT_C = 200.0
 NOTCH_SHARE = 1 / 2
 """None is under this share of hot boxes on both sides."""
 
-COLD_SHARE = 1 / 6
-"""None is under this share of a hot box just before it, or of the other side of its own box."""
+AIR_C = 45.0
+"""Even a wet bed's exhaust is warmer. None is so cold just after a hot box, or across from one."""
 
 
 def set_aside_misfits(values: Floats, faults: Codes, columns: Ints) -> None:
@@ -63,10 +63,12 @@ def _notches(values: Floats, faults: Codes, columns: Ints) -> None:
                 temp_c = values[i, column]
                 if column < 0 or np.isnan(temp_c):
                     continue
-                hot_c = max(temp_c / COLD_SHARE, HOT_C)
-                misfit = before == box - 1 and before_c > hot_c
-                for other in range(len(columns)):
-                    misfit |= columns[other, box] >= 0 and values[i, columns[other, box]] > hot_c
+                misfit = False
+                if temp_c < AIR_C:
+                    misfit = before == box - 1 and before_c > HOT_C
+                    for other in range(len(columns)):
+                        across = columns[other, box]
+                        misfit |= across >= 0 and values[i, across] > HOT_C
                 rim_c = max(temp_c / NOTCH_SHARE, HOT_C)
                 if behind_c > rim_c:
                     after, after_c = _next(values[i], columns[side], box)

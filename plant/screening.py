@@ -41,7 +41,9 @@ class Screen:
     def __init__(self, strand: Strand) -> None:
         geometry = strand.geometry
         past_hood = np.greater(geometry.centres_m, HOOD_SHARE * geometry.length_m)
-        self._boxes = np.ascontiguousarray(strand.thermocouples[1][:, past_hood])
+        boxes = strand.thermocouples[1][:, past_hood]
+        checked = np.array([signal.check_neighbours for signal in strand.columns])
+        self._boxes = np.ascontiguousarray(np.where(checked[boxes], boxes, -1))
         self._limits = np.array([_limits(signal) for signal in strand.columns], np.float64)
         self._given_btt = strand.names.index("btt_c")
 

@@ -34,6 +34,7 @@ class SignalSettings(Settings):
     max: float | None = None
     max_jump: float | None = Field(default=None, gt=0)
     frozen_after_s: float | None = Field(default=None, gt=0)
+    check_neighbours: bool | None = None
     hold_s: float | None = Field(default=None, ge=0)
     known_after_s: float | None = Field(default=None, ge=0)
     aggregate: Literal["mean", "sum"] | None = None
@@ -55,6 +56,8 @@ class Signal:
     """A larger step from one sample to the next is a spike."""
     frozen_after_s: float = math.inf
     """The least time without a change for a frozen sensor. Screening allows a quiet one more."""
+    check_neighbours: bool = True
+    """Whether a box temperature is held against those around it."""
     hold_s: float = 600.0
     """How long the last value stands when samples leave the signal out."""
     known_after_s: float = 0.0
@@ -76,7 +79,7 @@ class Signal:
 _BOX_TEMP = Signal("", "°C", min=1, max=900, max_jump=50, frozen_after_s=180, hold_s=300)
 _SUCTION = Signal("", "kPa", min=0, max=50, unsigned=True)
 _STANDARD = (
-    Signal("speed", "m/min", min=0, max=15),
+    Signal("speed", "m/min", min=-0.2, max=15),  # At a standstill it may read a little below 0.
     Signal("bed_depth", "mm", min=0, max=2000),
     Signal("damper", "%", min=0, max=100),
     replace(_SUCTION, name="main_suction"),

@@ -10,6 +10,11 @@ rules:
     then: stopped
     because: The strand is stopped.
 
+  - id: strand-creeping
+    when: stopped_speed <= speed < creep_speed
+    then: creeping
+    because: The strand runs far below its working speed.
+
   - id: no-peak
     when: missing(btp_m) and missing(btt_c)
     then: untrusted
@@ -33,10 +38,10 @@ rules:
 
   # The bed is back to normal only after one whole pass of the strand.
   - id: lately-stopped
-    when: stopped
+    when: stopped or creeping
     clear_after: 45 min
     then: lately_stopped
-    because: The strand has stood still within the last 45 minutes.
+    because: The strand has stood still, or crept, within the last 45 minutes.
 
   - id: restarting
     when: lately_stopped and not stopped
@@ -63,7 +68,7 @@ invariants:
 examples:
   - name: a healthy strand, with every reading right on its limit
     given:
-      speed: stopped_speed
+      speed: creep_speed
       btp_box: btp_low
       btt_c: cold_peak
       peak_rise_c: least_peak_rise
@@ -73,10 +78,15 @@ examples:
 
   - name: a stop, and the restart after it
     steps:
-      - {given: {speed: stopped_speed - 0.01}, expect: {stopped: true, restarting: false}}
-      - {after: 5 min, given: {speed: stopped_speed + 1}, expect: {stopped: false, restarting: true}}
+      - {given: {speed: stopped_speed - 0.01}, expect: {stopped: true, creeping: false}}
+      - {expect: {restarting: false}}
+      - {after: 5 min, given: {speed: creep_speed + 1}, expect: {stopped: false, restarting: true}}
       - {after: 44 min, expect: {restarting: true}}
       - {after: 1 min, expect: {restarting: false}}
+
+  - name: a creeping strand is not stopped, but its bed is as unsettled
+    given: {speed: stopped_speed}
+    expect: {stopped: false, creeping: true, restarting: true}
 
   - name: no readings at all
     expect: {untrusted: true, stopped: false}

@@ -9,6 +9,7 @@ btt_hot: 360    # °C. Above this, it burns hot.
 
 # Whether the strand runs, and its measurement can be trusted.
 stopped_speed: 0.1        # m/min
+creep_speed: 0.5          # m/min. `init` sets two fifths of your usual speed.
 cold_peak: 150            # °C. A peak below this is no burn-through.
 least_peak_rise: 30       # °C above the coldest box.
 most_failed_near_peak: 2  # sensors, of the five around the peak.

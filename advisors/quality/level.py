@@ -18,8 +18,8 @@ RECENT_INTERVALS = 12
 """A result says what the next should be for this many sampling intervals."""
 SLOW_INTERVALS = 32
 DOUBTED_STEPS, MISTYPED_STEPS = 4, 8
-SLIPPED_RUN = 5
-"""So many results in a row make a level true that looks like a slipped decimal point."""
+WILD_RUN = 5
+"""So many results in a row make a level true that is far beyond any usual change of grade."""
 LEAST_SHIFT, PLAIN_SHIFT, LASTING_SHIFT = 2.5, 8.0, 64.0
 """In spreads; the last is summed over the results since the shift."""
 LASTING_RESULTS, LASTING_MS = 4, 86_400_000
@@ -163,9 +163,8 @@ def _screen(
         value = values[k]
         jump = abs(value - last)
         recent = sampled_ms[k] - last_ms <= recent_ms
-        # One typist may slip the same decimal point a few times in a row.
-        slipped = jump > 4 * far and not last / 5 < value < last * 5
-        witnesses = SLIPPED_RUN - 1 if slipped else 1
+        # One typist may make the same slip a few times in a row.
+        witnesses = WILD_RUN - 1 if jump > 4 * far else 1
         borne_out = k + witnesses < len(values)
         for later in values[k + 1 : k + 1 + witnesses]:
             borne_out &= abs(later - value) < jump / 2

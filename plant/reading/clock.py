@@ -15,6 +15,8 @@ from sinterwise.plant.reading.report import Log, quoted
 from sinterwise.plant.reading.stamps import DAY_MS, open_dates, possible_orders, read_stamps
 from sinterwise.plant.reading.time_columns import Moment
 
+_SPAN = r"(?:^|\s)\d\d?:\d\d\s*[-–—~～至]\s*\d\d?:\d\d\s*$"
+
 
 def find_day_first(grid: Grid, cut: Cut, columns: list[int]) -> bool | None:
     """None where no date leaves it open. The file is read only as far as the first that tells."""
@@ -82,6 +84,9 @@ class Clock:
             >= 365 * DAY_MS
         ):
             self._check_year(frame[moment.date])
+        # The end of a span looks like an offset from UTC.
+        if moment.clock is not None or np.isfinite(offset_ms).any() or np.isnan(day_ms).any():
+            self._refuse_spans(frame[moment.columns[-1]])
         if moment.clock is None:
             clock_ms = np.nan_to_num(clock_ms)
         else:
@@ -110,6 +115,14 @@ class Clock:
     def at(self, start: str) -> float:
         moment = datetime.fromisoformat(start)
         return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp() * 1000
+
+    def _refuse_spans(self, cells: Cells) -> None:
+        if cells.dtype == "str" and len(spans := cells[cells.str.contains(_SPAN, na=False)]):
+            raise InputError(
+                f"{self._log.name}: {quoted(spans)} seems to be a span of time\n  help: give each "
+                "row one time: the middle of a composite sample, or the end of an average. For an "
+                "offset from UTC, write the seconds too"
+            )
 
     def _refuse_night_shifts(
         self, day_ms: Floats, clock_ms: Floats, tags: Ints, clocks: Cells

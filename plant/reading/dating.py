@@ -16,7 +16,10 @@ from sinterwise.plant.reading.stamps import DAY_MS, read_stamps
 
 UNDATED = "rows with no readable time, left out"
 
-_TOTAL = r"(?i)(?:grand )?(?:total|sum|average|avg|mean|min|max|summe|mittelwert|合计|总计|平均)"
+_TOTAL = (
+    r"(?i)(?:(?:grand|daily|day|shift|weekly|monthly) |[日班月])?"
+    r"(?:total|sum|average|avg|mean|min|max|summe|mittelwert|合计|总计|平均值?|均值)"
+)
 
 
 class DatedRows:
@@ -35,7 +38,7 @@ class DatedRows:
         log, layout, shift_ms, dated = self._grid.log, self._layout, None, 0
         for frame, times in self._timed():
             log.rows += len(frame)
-            own = self._about_wincc(frame)
+            own = self._about_wincc(frame) | self._lab_summaries(frame, times)
             if not (keep := np.isfinite(times) & ~own).all():
                 self._note_undated(frame[~keep & ~own], columns)
                 frame, times = frame[keep], times[keep]
@@ -99,6 +102,17 @@ class DatedRows:
         tags = texts(frame[self._layout.tag])
         rows = tags.str.startswith("$RT_").to_numpy()
         self._grid.log.note("WinCC's rows about itself, left out", rows.sum(), tags[rows])
+        return rows
+
+    def _lab_summaries(self, frame: pd.DataFrame, times: Floats) -> Flags:
+        """A day's mean among its samples would tell of them before they were taken."""
+        rows = np.zeros(len(frame), bool)
+        if self._lab:
+            for _, cells in frame.items():
+                if cells.dtype == "str":
+                    rows |= texts(cells).str.fullmatch(rf"{_TOTAL}[.:]?").to_numpy()
+            rows &= np.isfinite(times) & (rows.sum() <= len(rows) / 2)  # Or means are all it has.
+            self._grid.log.note("rows of means or totals among the samples, left out", rows.sum())
         return rows
 
     def _note_undated(self, frame: pd.DataFrame, columns: list[int]) -> None:

@@ -82,7 +82,7 @@ def survey(
     strand = _with_targets(strand, apart)
     seen, lab_by_row = _look(sources, strand, progress)
     tags = [each.tag for each in seen]
-    standard = standard_signals(tags, strand)
+    standard, notes = standard_signals(tags, strand)
     others = [tag for tag in tags if tag not in standard]
     own = own_names(others[:MAX_OWN_SIGNALS], {*taken, *strand.names, *strand.lab.targets})
     names = standard | own
@@ -95,7 +95,7 @@ def survey(
     signals = {name: e.model_dump(exclude_none=True) for name, e in in_patterns(entries).items()}
     strand = strand.changed(signals=signals, period_s=period_s, period_offset_s=offset_s)
 
-    notes = [text for name in found if (text := _out_of_range(strand, name, found[name]))]
+    notes += [text for name in found if (text := _out_of_range(strand, name, found[name]))]
     if own:
         notes.append(
             f"{len(own)} not recognised, and kept as the plant's own signals: "
@@ -126,7 +126,7 @@ def _holds_process(sheet: str, strand: Strand) -> bool:
     tags: set[Tag] = set()
     for table in read_tables([sheet], strand, Report()):
         tags.update(tag for block in table.blocks(lambda _: True) for tag in block.tags)
-    return any(of_raw_material(t.name) for t in tags) or bool(standard_signals([*tags], strand))
+    return any(of_raw_material(t.name) for t in tags) or bool(standard_signals([*tags], strand)[0])
 
 
 def _look(sources: Sequence[str], strand: Strand, progress: Progress) -> tuple[list[_Seen], bool]:

@@ -19,8 +19,8 @@ FEWEST_BARE_BOXES = 8
 _BOX_NAME = re.compile(r"box(\d\d)(_(?:temp|suction)(?:_[ab])?)")
 
 
-def standard_signals(tags: Sequence[Tag], strand: Strand) -> dict[Tag, str]:
-    """The tags that are standard signals. Where two claim one signal, neither gets it."""
+def standard_signals(tags: Sequence[Tag], strand: Strand) -> tuple[dict[Tag, str], list[str]]:
+    """The tags that are standard signals; and a note wherever two claim one, as neither gets it."""
     placer = Placer(strand)
     named = {tag: strand.names[found.column] for tag in tags if (found := placer.signal(tag))}
     rest = {tag: _plainest(tag) for tag in tags if tag not in named}
@@ -28,8 +28,19 @@ def standard_signals(tags: Sequence[Tag], strand: Strand) -> dict[Tag, str]:
     for tag, text in rest.items():
         if tag not in claims and (name := standard_name(text)):
             claims[tag] = name
-    claimants = Counter([*claims.values(), *named.values()])
-    return named | {tag: name for tag, name in claims.items() if claimants[name] == 1}
+    claimants = defaultdict(list)
+    for tag, name in claims.items():
+        if name not in named.values():
+            claimants[name].append(tag)
+    notes = [_rivals(name, rivals) for name, rivals in claimants.items() if len(rivals) > 1]
+    return named | {first: name for name, (first, *more) in claimants.items() if not more}, notes
+
+
+def _rivals(name: str, tags: Sequence[Tag]) -> str:
+    advice = f"in strand.yaml, replace the right one's entry with `{name}: ITS_TAG`"
+    if name == "damper":
+        advice = "list their entries in strand.yaml under controls.damper.signals"
+    return f"{quoted(tag.name for tag in tags)} each look like {name}, so none was taken: {advice}"
 
 
 def own_names(tags: Sequence[Tag], taken: Collection[str]) -> dict[Tag, str]:

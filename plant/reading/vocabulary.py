@@ -25,7 +25,8 @@ _NOT_SINTER = (
     r"|concentrate|target|aim|set\w*|sp)\b|混合?料|混匀|原料|配料|[铁精返粉]矿|矿粉|熔剂|焦|灰|目标|设定"
 )
 _NOT_MEASURED = (
-    r"\b(?:sp|sv|set)$|\b(?:set ?point|target|alarm|limit|soll\w*|cool\w*)\b|设定|目标|报警|环冷"
+    r"\b(?:sp|sv|set|op|out)$|\b(?:set ?point|target|ref|reference|cmd|command|demand|output)\b"
+    r"|\b(?:alarm|limit|soll\w*|cool\w*)\b|设定|给定|指令|目标|报警|环冷"
 )
 """A set point, or a reading from the cooler, which has boxes and a speed of its own."""
 

@@ -9,6 +9,7 @@ from sinterwise.decision.knowledge import load_rules, shipped_texts
 from sinterwise.decision.models import Models
 from sinterwise.decision.moves import describe
 from sinterwise.decision.packing import pack, unpack
+from sinterwise.decision.quality import UNTRAINED
 from sinterwise.decision.step import Decider, Memory, feed
 from sinterwise.plant.strand import Strand
 from tests.decision.advised import EARLY, LATE, MIDDLE, RULES, decide, moves, reading, said
@@ -215,3 +216,11 @@ def test_moves_in_effect_and_alerts_survive_storage():
     [last] = feed(memory, sent.part(slice(-1, None)), decider)[1]
     assert said(last) == ["move-under-way"]
     assert last.alerts == decide(readings)[-1].alerts != ()
+
+
+def test_the_return_from_creeping_is_no_move_to_be_corrected():
+    creep = [reading(MIDDLE)] * 30 + [reading(40, speed=0.3)] * 90
+    after = decide(creep + [reading(MIDDLE)] * 120)[len(creep) :]
+    assert not any(map(moves, after))
+    assert "restarting" in after[10].quality_withheld
+    assert after[-1].quality_withheld == UNTRAINED

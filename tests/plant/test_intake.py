@@ -58,6 +58,7 @@ def test_a_feed_is_summed_and_never_held():
 
 
 def test_speed_zero_is_a_reading_and_suction_has_no_sign():
+    assert series("speed", {0: -0.005}) == [(0, -0.005, Fault.NONE)]
     assert series("speed", {0: 0.0}) == [(0, 0.0, Fault.NONE)]
     assert series("main_suction", {0: -14.0}) == [(0, 14.0, Fault.NONE)]
 

@@ -131,6 +131,15 @@ def test_a_side_that_cannot_see_its_peak_gives_way_to_the_other():
     assert (never_fitted.btp_m, never_fitted.side_lost) == (pytest.approx(70), False)
 
 
+@pytest.mark.parametrize(("a_m", "b_m"), [(68, 80), (80, 68), (73, 82)])
+def test_a_side_that_is_late_past_its_last_sensor_still_counts(a_m, b_m):
+    def reading(*places_m):
+        return without(two_sides(*places_m), "box28_temp_a", "box28_temp_b")
+
+    found = measure(*[reading(70, 70)] * 12, *[reading(a_m, b_m)] * 100)
+    assert (found.peak_past_sensors, len(found.sides)) == (True, 2)
+
+
 @pytest.mark.parametrize("single", [range(1, 25), range(25, 29)])
 @pytest.mark.parametrize("declared", [False, True])
 def test_a_box_with_one_sensor_serves_both_sides(single, declared):

@@ -230,7 +230,7 @@ def test_describe_tells_settings_versions_and_live_accuracy(folder, client):
     assert (strand.name, len(strand.box_lengths_m), strand.period.seconds) == ("no2", 22, 60)
     assert (strand.latest_sample, strand.thresholds["btp_low"]) == (messages()[-1].time, 20)
     speed = strand.signals[0]
-    assert (speed.name, speed.unit, speed.min, speed.max) == ("speed", "m/min", 0, 15)
+    assert (speed.name, speed.unit, speed.min, speed.max) == ("speed", "m/min", -0.2, 15)
     score = strand.accuracy[0]
     assert (score.name, score.horizon.seconds) == ("btp_m", 300)
     assert min(score.scored, score.rmse, score.naive_rmse) > 0

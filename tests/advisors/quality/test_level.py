@@ -60,9 +60,9 @@ def test_a_shift_that_outlasts_a_day_is_a_new_grade():
 
 def test_a_level_far_beyond_any_grade_is_believed_once_borne_out():
     mgo = {"typical": 1.0, "spread": 0.015, "step": 0.02}
-    assert level([1.0] * 40 + [1.8] * 2, **mgo).value == pytest.approx(1.8)
-    assert level([1.0] * 40 + [0.1] * 4, **mgo).value == pytest.approx(1)
-    assert level([1.0] * 40 + [0.1] * 5, **mgo).value == pytest.approx(0.1)
+    assert level([1.0] * 40 + [1.8] * 4, **mgo).value == pytest.approx(1)
+    assert level([1.0] * 40 + [1.8] * 5, **mgo).value == pytest.approx(1.8)
+    assert level([*STEADY, 99.9, 99.9, 99.9, 56.0]).value == pytest.approx(56, abs=0.02)
     assert level([1.8] * 128, **mgo).value == pytest.approx(1.8)
 
 

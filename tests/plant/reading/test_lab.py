@@ -214,3 +214,31 @@ def test_shifts_under_bare_dates_are_not_taken_for_retests():
     assert (
         "retests, which replace the earlier result: 1" in sheet(zip("1223", "AABA", strict=True))[1]
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Time,TFe\n2024-03-09,14:00-22:00,55",
+        "Date,Time,TFe\n2024-03-09,22:00 - 06:00,55",
+        "Sampled,TFe\n2024-03-09 06:00-08:00,55",
+        "Sampled,TFe\n2024-03-09 04:00,55\n2024-03-09 6:00~8:00,55",
+    ],
+)
+def test_a_span_of_time_is_not_taken_for_a_time_with_an_offset(text):
+    with pytest.raises(InputError, match="seems to be a span of time"):
+        lab(text)
+
+
+@pytest.mark.parametrize("stamp", ["2024-03-09T06:00-08:00", "2024-03-09 06:00:00-08:00"])
+def test_an_offset_west_of_utc_is_no_span(stamp):
+    assert lab(f"Sampled,TFe\n{stamp},55")[0][0][1] == "14:00"
+
+
+@pytest.mark.parametrize("label", ["Daily mean", "AVG.", "日平均"])
+def test_a_days_mean_among_its_samples_is_left_out(label):
+    mean = f"2024-03-09,55.5,{label}\n"
+    results, notes = lab(f"Sampled,TFe,Note\n2024-03-09 00:00,55,\n2024-03-09 12:00,56,\n{mean}")
+    assert [value for *_, value in results] == [55, 56]
+    assert "means or totals among the samples, left out: 1" in notes
+    assert len(lab(f"Sampled,TFe,Note\n{mean}")[0]) == 1

@@ -53,6 +53,20 @@ def test_boxes_with_one_sensor_before_boxes_with_two():
     }
 
 
+@pytest.mark.parametrize("other", ["Strand speed ref", "STRAND_SPEED.OUT", "机速给定"])
+def test_a_set_point_is_no_rival_to_the_measured_speed(other):
+    strand = survey([export([other, "Strand speed"])], STRAND).strand
+    assert strand.signals["speed"].tag == "Strand speed"
+
+
+def test_rivals_for_one_signal_are_named():
+    tags = ["Strand speed", "Pallet speed", "Fan 1 damper", "Fan 2 damper"]
+    strand, (speed, damper, _) = survey([export(tags)], STRAND)
+    assert not {"speed", "damper"} & set(strand.signals)
+    assert speed.startswith('"Strand speed", "Pallet speed" each look like speed')
+    assert "controls.damper.signals" in damper
+
+
 def test_one_side_gaps_in_the_numbers_and_other_units():
     tags = [f"Wind box {box} temp (°C)" for box in (1, 2, 3, 7)]
     tags += ["WB1_PRESS [mbar]", "WB2_PRESS [mbar]", "Main duct suction, mmH2O", "Bed height (cm)"]
