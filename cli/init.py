@@ -132,6 +132,8 @@ def _show_thresholds(levels: Mapping[str, float], strand: "Strand", *, from_hist
     say(f"\nThresholds ({origin}):")
     say(f"  btp_low {low:g}, btp_high {high:g} (boxes; {low_m:.1f} to {high_m:.1f} m)")
     say(f"  btt_low {levels['btt_low']:g}, btt_hot {levels['btt_hot']:g} (°C)")
+    if "speed" in strand.signals:
+        say(f"  creep_speed {levels['creep_speed']:g} (m/min)")
 
 
 def _show_states(counts: Mapping["State", Counter[str]], periods: int) -> None:
