@@ -104,8 +104,7 @@ def step(
     No decision depends on the live scores, so a caller that never reads them sets `scored` false.
     """
     observer, nows = _through(decider.observer.run, memory.observer, rows)
-    foresee = partial(decider.forecast.run, scored=scored)
-    forecast, forecasts = _through(foresee, memory.forecast, nows)
+    forecast, forecasts = decider.forecast.run(memory.forecast, nows, scored=scored)
     lab, nows = _through(decider.lab.run, memory.lab, nows)
     advise = partial(decider.advice.run, heard=False) if standalone else decider.advice.run
     advised, advices = _through(advise, memory.advice, nows, forecasts)

@@ -39,6 +39,7 @@ advice_hold: 20           # min after advice, before the opposite may be advised
 advice_warm_up: 10        # min of readings, before a move is advised inside the band.
 noticeable_move: 0.3      # m of BTP still to come.
 upset_share: 0.25         # of BTP. After a move with a larger effect, none is advised for a transit.
+least_model_share: 0.25   # With this weight in the forecast, advice follows the GBDT's own BTP.
 
 # Advice on the mix. There is none until you set an aim for your grade.
 basicity_aim: 0           # CaO/SiO₂

@@ -1,6 +1,6 @@
 """Names for the array types that every part passes around."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,3 +22,8 @@ def float_fields(*names: str) -> np.dtype[np.void]:
 def copied(records: Records) -> Records:
     """`records.copy()` goes field by field, which takes several times as long."""
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)
+
+
+def joined(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """Told the type, NumPy spares records a slow search for one that fits both."""
+    return np.concatenate((first, second), dtype=first.dtype)

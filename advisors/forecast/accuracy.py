@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sinterwise.advisors.forecast.ledger import ForecastLedger
 from sinterwise.advisors.forecast.said import FINAL, LOWER, UPPER
 from sinterwise.advisors.scoring import GUESS_HALF_LIVES, Tally, add_to_guesses
 from sinterwise.arrays import Floats, Ints
@@ -29,28 +30,26 @@ class DayScores(NamedTuple):
     averages: Floats
     """For BTP and BTT, the sums behind the simple guesses."""
     guesses: Floats
-    """The simple guesses of the latest periods, in a ring buffer like that of `ForecastLedger`."""
+    """The simple guesses of the latest rows."""
     hours: tuple[tuple[int, Floats], ...]
     """The number of each hour in which outcomes came, and a row of sums for each output."""
 
     @classmethod
-    def empty(cls, periods: int) -> "DayScores":
-        return cls(0, np.zeros((2, 2, GUESSES)), np.zeros((periods, 2, GUESSES)), ())
+    def empty(cls) -> "DayScores":
+        return cls(0, np.zeros((2, 2, GUESSES)), np.zeros((0, 2, GUESSES)), ())
 
-    def entered(
-        self, time_ms: int, place: int, actual: Floats, said: Floats, due: Ints, leads_ms: Ints
-    ) -> "DayScores":
-        """`said` is the ledger's ring, in which this period has `place`. For each output, `due` is
-        the place of the answer that `actual` settles, or -1."""
-        hour, hours = time_ms // HOUR_MS, self.hours
+    def entered(self, ledger: ForecastLedger, due: Ints, actual: Floats) -> "DayScores":
+        """The rows that the ledger has just entered. They must lie in one hour."""
+        time_ms, hours = ledger.said_ms.item(-1), self.hours
+        hour = time_ms // HOUR_MS
         if hours and hours[-1][0] == hour:
             hours, sums = hours[:-1], hours[-1][1].copy()
         else:
             hours = tuple(each for each in hours if each[0] > hour - HOURS)
-            sums = np.zeros((len(due), GUESS_ERROR + GUESSES))
-        averages, guesses = self.averages.copy(), self.guesses.copy()
-        _follow(averages, guesses[place], (time_ms - self.latest_ms) / 60_000, actual)
-        _score(sums, guesses, said, due, actual, time_ms - leads_ms)
+            sums = np.zeros((due.shape[1], GUESS_ERROR + GUESSES))
+        averages, room = self.averages.copy(), np.empty((len(due), 2, GUESSES))
+        guesses = np.concatenate((self.guesses, room))[-len(ledger.said) :]
+        _score(sums, averages, guesses, self.latest_ms, ledger.said_ms, ledger.said, due, actual)
         return DayScores(time_ms, averages, guesses, (*hours, (hour, sums)))
 
     def tallies(self) -> Iterator[tuple[int, Tally, tuple[int, int]]]:
@@ -68,25 +67,35 @@ class DayScores(NamedTuple):
 
 
 @kernel
-def _follow(averages: Floats, guesses: Floats, minutes: float, actual: Floats) -> None:
-    for target, value in enumerate(actual):
-        add_to_guesses(averages[target], minutes, value)
-        for speed in range(GUESSES):
-            guesses[target, speed] = averages[target, 0, speed] / averages[target, 1, speed]
-
-
-@kernel
 def _score(
-    sums: Floats, guesses: Floats, said: Floats, due: Ints, actual: Floats, said_ms: Ints
+    sums: Floats,
+    averages: Floats,
+    guesses: Floats,
+    latest_ms: int,
+    said_ms: Ints,
+    said: Floats,
+    due: Ints,
+    actual: Floats,
 ) -> None:
-    for output, then in enumerate(due):
-        if then < 0:
-            continue
-        row, value, final = sums[output], actual[output % 2], said[then, FINAL, output]
-        row[FIRST_MS], row[LAST_MS] = row[FIRST_MS] or said_ms[output], said_ms[output]
-        row[SCORED] += 1
-        row[ANSWERED] += not np.isnan(final)
-        row[COVERED] += said[then, LOWER, output] <= value <= said[then, UPPER, output]
-        for speed, guess in enumerate(guesses[then, output % 2]):
-            row[ERROR + speed] += ((guess if np.isnan(final) else final) - value) ** 2
-            row[GUESS_ERROR + speed] += (guess - value) ** 2
+    for i in range(len(due)):
+        now = i - len(due)
+        for target in range(2):
+            add_to_guesses(averages[target], (said_ms[now] - latest_ms) / 60_000, actual[i, target])
+            for speed in range(GUESSES):
+                guesses[now, target, speed] = (
+                    averages[target, 0, speed] / averages[target, 1, speed]
+                )
+        latest_ms = said_ms[now]
+        for output in range(len(sums)):
+            then = due[i, output]
+            if not 0 < -then <= len(guesses):
+                continue
+            row, value, final = sums[output], actual[i, output % 2], said[then, FINAL, output]
+            row[FIRST_MS], row[LAST_MS] = row[FIRST_MS] or said_ms[then], said_ms[then]
+            row[SCORED] += 1
+            row[ANSWERED] += not np.isnan(final)
+            row[COVERED] += said[then, LOWER, output] <= value <= said[then, UPPER, output]
+            for speed in range(GUESSES):
+                guess = guesses[then, output % 2, speed]
+                row[ERROR + speed] += ((guess if np.isnan(final) else final) - value) ** 2
+                row[GUESS_ERROR + speed] += (guess - value) ** 2

@@ -7,7 +7,7 @@ import numpy as np
 from sinterwise.advisors.forecast.boosting import fit_booster
 from sinterwise.advisors.forecast.examples import LEAST_EXAMPLES, Examples, gather, measured
 from sinterwise.advisors.forecast.features import TARGETS
-from sinterwise.advisors.forecast.ledger import COVERAGE
+from sinterwise.advisors.forecast.intervals import COVERAGE
 from sinterwise.advisors.forecast.model import Errors, Forecaster
 from sinterwise.advisors.forecast.outcomes import HORIZONS_S, outcomes
 from sinterwise.advisors.forecast.paper import fit_paper

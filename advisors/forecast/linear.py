@@ -3,39 +3,51 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from sinterwise.advisors.forecast.features import SLOW
 from sinterwise.advisors.forecast.outcomes import lead_ms, outcomes
-from sinterwise.arrays import Floats
+from sinterwise.arrays import Floats, Ints
 from sinterwise.kernels import kernel
 
 REFIT_ROWS = 30
 RECENT_ROWS = 3000
 """Rows seen in service fade over this many, and training counts as no more than this many."""
 
+_NO_TIMES = np.empty(0, np.int64)
 
-class Lesson(NamedTuple):
-    """A row that the regression will learn from, once its outcomes are known."""
 
-    time_ms: int
+class Lessons(NamedTuple):
+    """Rows that the regression will learn from, once their outcomes are known."""
+
+    time_ms: Ints
     features: Floats
     levels: Floats
-    """Those of `Followed`, which hold both what it is a change from and the outcome of others."""
+    """Those of `Followed`, which hold both the base of a row and the outcome of others."""
+
+    def part(self, rows: slice) -> "Lessons":
+        return Lessons(self.time_ms[rows], self.features[rows], self.levels[rows])
 
 
 class Adaptation(NamedTuple):
     """What the regression has learnt since training."""
 
     weights: Floats
-    own_weights: Floats
-    """Of a regression on the rows seen in service alone; NaN until there are some."""
+    """A column for each output; then the same of a regression on the rows seen in service alone,
+    which is NaN until there are some."""
     gram: Floats
     moments: Floats
     """Sums over recent rows: of features by features, and of features by the trained errors."""
-    lessons: tuple[Lesson, ...]
+    lessons: tuple[Lessons, ...] = ()
+    waiting_ms: Ints = _NO_TIMES
+    """The times of all `lessons`."""
+
+    def for_answers(self) -> "Adaptation":
+        """For a row that is not remembered, and so needs no refit."""
+        return Adaptation(self.weights, self.gram, self.moments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +63,22 @@ class Linear:
     rows: int
 
     def start(self) -> Adaptation:
-        return Adaptation(
-            self.weights, self.weights * np.nan, np.zeros((1, 1)), np.zeros((1, 1)), ()
-        )
+        weights = np.hstack([self.weights, self.weights * np.nan])
+        return Adaptation(weights, np.zeros((1, 1)), np.zeros((1, 1)))
 
     def apply(self, features: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """Rows that all lack the same features: those filled in, and then the outputs.
+        """Each row with its missing features filled in, and then an output for each of `weights`.
 
-        The outputs are what a regression on the other features alone would give. With the rows
+        The outputs are what a regression on the other features alone would give. With each row
         comes the variance that not knowing the missing ones adds to each output.
         """
-        matrix, variance = self._filling(np.isnan(features[0]).tobytes())
-        return _apply(features, matrix, weights), variance
+        rows = np.zeros((len(features), sum(weights.shape)))
+        variances, stop = np.empty((len(features), len(self.sizes))), 0
+        for mask, alike in groupby(map(np.ndarray.tobytes, np.isnan(features))):
+            start, stop = stop, stop + len([*alike])
+            matrix, variances[start:stop] = self._filling(mask)
+            _apply(features[start:stop], matrix, weights, rows[start:stop])
+        return rows, variances
 
     @cached_property
     def _filling(self) -> Callable[[bytes], tuple[Floats, Floats]]:
@@ -79,27 +95,42 @@ class Linear:
 
         return filling
 
-    def learn(
-        self, old: Adaptation, lesson: Lesson, horizons_s: tuple[int, ...], period_s: int
-    ) -> Adaptation:
-        """Keep the lesson, and refit whenever enough lessons have had all of their outcomes."""
-        lessons = (*old.lessons, lesson)
-        ripe_ms = lesson.time_ms - lead_ms(horizons_s[-1], period_s)
-        if len(lessons) < REFIT_ROWS or lessons[REFIT_ROWS - 1].time_ms > ripe_ms:
-            return Adaptation(old.weights, old.own_weights, old.gram, old.moments, lessons)
+    def follow(
+        self, learnt: Adaptation, new: Lessons, horizons_s: tuple[int, ...], period_s: int
+    ) -> tuple[Adaptation, Floats, Floats]:
+        """`apply` to the rows in turn, with a refit whenever enough lessons have had all of their
+        outcomes."""
+        rows, variances = self.apply(new.features, learnt.weights)
+        filled = Lessons(new.time_ms, rows[:, : len(self.weights)], new.levels)
+        times_ms = np.concatenate((learnt.waiting_ms, new.time_ms))
+        lead, done = lead_ms(horizons_s[-1], period_s), 0
+        while done < len(rows) and len(times_ms) >= REFIT_ROWS:
+            ripe = max(int(new.time_ms.searchsorted(times_ms.item(REFIT_ROWS - 1) + lead)), done)
+            if ripe == len(rows):
+                break
+            learnt = self._refit(learnt, filled.part(slice(done, ripe + 1)), horizons_s, period_s)
+            times_ms, done = times_ms[REFIT_ROWS:], ripe + 1
+            rows[done:], _ = self.apply(filled.features[done:], learnt.weights)
+        weights, gram, moments, lessons, _ = learnt
+        rest = filled.part(slice(done, None)) if done else filled
+        return Adaptation(weights, gram, moments, (*lessons, rest), times_ms), rows, variances
 
-        time_ms, features, levels = map(np.array, zip(*lessons, strict=True))
-        features, base, actual = features[:REFIT_ROWS], levels[:REFIT_ROWS, SLOW + 1], levels[:, 0]
-        later = outcomes(time_ms[:REFIT_ROWS], time_ms, actual, horizons_s, period_s)
-        changes = (later - np.tile(base, len(horizons_s))) / self.sizes
-        changes = tempered(changes, features @ old.weights, self.reach)
+    def _refit(
+        self, old: Adaptation, new: Lessons, horizons_s: tuple[int, ...], period_s: int
+    ) -> Adaptation:
+        lessons = Lessons._make(map(np.concatenate, zip(*old.lessons, new, strict=True)))
+        time_ms, features, levels = lessons.part(slice(REFIT_ROWS))
+        later = outcomes(time_ms, lessons.time_ms, lessons.levels[:, 0], horizons_s, period_s)
+        changes = (later - np.tile(levels[:, SLOW + 1], len(horizons_s))) / self.sizes
+        changes = tempered(changes, features @ old.weights[:, : len(self.sizes)], self.reach)
         fade = 1 - REFIT_ROWS / RECENT_ROWS
         gram = features.T @ features
         gram += fade * old.gram
         moments = fade * old.moments + features.T @ (changes - features @ self.weights)
         weights = self.weights + np.linalg.solve(self._prior + gram, moments)
         own = np.linalg.solve(np.diag(self.penalties) + gram, moments + gram @ self.weights)
-        return Adaptation(weights, own, gram, moments, lessons[REFIT_ROWS:])
+        left = lessons.part(slice(REFIT_ROWS, None))
+        return Adaptation(np.hstack([weights, own]), gram, moments, (left,))
 
     @cached_property
     def _prior(self) -> Floats:
@@ -113,10 +144,9 @@ def tempered(changes: Floats, expected: Floats, reach: Floats) -> Floats:
 
 
 @kernel
-def _apply(features: Floats, matrix: Floats, weights: Floats) -> Floats:
+def _apply(features: Floats, matrix: Floats, weights: Floats, rows: Floats) -> None:
     # A call with one sample lacks most features, and NumPy would take ten steps over this.
     count, outputs = weights.shape
-    rows = np.zeros((len(features), count + outputs))
     for i in range(len(features)):
         guesses, guessed = np.zeros(matrix.shape[1]), 0
         for feature in range(count):
@@ -131,4 +161,3 @@ def _apply(features: Floats, matrix: Floats, weights: Floats) -> Floats:
             rows[i, feature] = value
             for output in range(outputs):
                 rows[i, count + output] += value * weights[feature, output]
-    return rows

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwise.advisors.forecast.features import EMIT, SLOW, TARGETS, FeatureSet, Trace
-from sinterwise.advisors.forecast.linear import Adaptation, Lesson, Linear
+from sinterwise.advisors.forecast.linear import Adaptation, Lessons, Linear
 from sinterwise.advisors.forecast.said import GBDT, LAST, ONLINE, ROWS, SPREAD
 from sinterwise.advisors.trees import Trees
-from sinterwise.arrays import Floats, Ints, SmallFloats
+from sinterwise.arrays import Flags, Floats, Ints, SmallFloats
 from sinterwise.kernels import kernel
 
 COLD_WIDENING = 0.6
@@ -21,8 +21,6 @@ COLD_WIDENING = 0.6
 
 LEAST_SPREAD = 0.5
 """The expected error is never less than this share of the usual error."""
-
-_ONE_ROW = np.array([EMIT], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,16 +59,15 @@ class Errors:
     """For each output, the 5% and 95% quantiles in those units."""
 
 
-class Prediction(NamedTuple):
-    """The model's output for one row, before it is weighed and the rules judge it."""
+class Predictions(NamedTuple):
+    """The model's output, before it is weighed and the rules judge it. Each has an entry a row."""
 
     said: Floats
-    """The candidates and the expected error (SPREAD). `weigh` and `conclude` fill in the rest."""
-    averages: list[float]
+    """The candidates and the expected error (SPREAD). The ledger fills in the rest."""
+    averages: Floats
     """The slow averages of BTP and BTT."""
-    novelty: float
-    moved: bool
-    lesson: Lesson | None
+    novelty: Floats
+    moved: Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,41 +89,39 @@ class Forecaster:
         self,
         trace: Trace,
         adaptation: Adaptation | None,
-        time_ms: int,
-        row: Floats,
+        time_ms: Ints,
+        rows: Floats,
         columns: Ints,
         slopes: SmallFloats | None = None,
-    ) -> tuple[Trace, Prediction]:
-        """`columns` says where `features.inputs` stand in the row, which must hold BTP and BTT."""
-        trace, (features, levels, novelty, warmth, moved) = self.features.follow(
-            trace,
-            np.array([time_ms]),
-            row[np.newaxis],
-            columns,
-            _ONE_ROW,
-            None if slopes is None else slopes[np.newaxis],
-        )
+    ) -> tuple[Trace, Adaptation | None, Predictions]:
+        """`columns` says where `features.inputs` stand in the rows, which must hold BTP and BTT."""
+        emit = np.frombuffer(bytearray([EMIT]) * len(rows), np.uint8)
+        trace, followed = self.features.follow(trace, time_ms, rows, columns, emit, slopes)
+        features, levels, novelty, warmth, moved = followed
+        said = np.empty((len(rows), ROWS, len(self.errors.sizes)))
         if self.booster and adaptation:
-            linear = self.booster.linear
-            extended, variance = linear.apply(features, adaptation.weights)
-            inputs, sizes = extended[0], linear.sizes
-            boosted = self.booster.trees.predict(inputs)
-            lesson = Lesson(time_ms, inputs[: -len(sizes)], levels[0])
-            online = lesson.features @ adaptation.own_weights
+            linear, trees = self.booster.linear, self.booster.trees
+            adaptation, inputs, variances = linear.follow(
+                adaptation,
+                Lessons(time_ms, features, levels),
+                self.horizons_s,
+                self.features.period_s,
+            )
+            boosted, sizes = trees.predict(inputs[:, : trees.width]), linear.sizes
         else:
-            inputs = variance = sizes = np.zeros(len(self.errors.sizes))
-            boosted, online, lesson = np.ones(2 * len(sizes)), sizes * np.nan, None
-        said = _say(levels, warmth, inputs, boosted, online, sizes, variance, self.errors.sizes)
+            inputs = boosted = np.ones((len(rows), 2 * len(self.errors.sizes)))
+            variances, sizes = inputs * 0, self.errors.sizes * np.nan
+        _say(levels, warmth, inputs, boosted, sizes, variances, self.errors.sizes, said)
         if self.paper:
-            said[GBDT] = self.paper.predict(row[columns[:-1]])
-        averages = levels[0, SLOW + 1].tolist()
-        return trace, Prediction(said, averages, novelty.item(), moved.item(), lesson)
+            said[:, GBDT] = self.paper.predict(rows[:, columns[:-1]])
+        return trace, adaptation, Predictions(said, levels[:, SLOW + 1], novelty, moved)
 
-    def no_prediction(self) -> Prediction:
+    def no_prediction(self) -> Predictions:
         """For a row without BTP and BTT. A rule may still give a value, which needs an interval."""
-        said = np.full((ROWS, len(self.errors.sizes)), np.nan)
-        said[SPREAD] = self.errors.sizes * (1 + COLD_WIDENING)
-        return Prediction(said, [math.nan] * len(TARGETS), math.nan, False, None)
+        said = np.full((1, ROWS, len(self.errors.sizes)), np.nan)
+        said[0, SPREAD] = self.errors.sizes * (1 + COLD_WIDENING)
+        averages = np.full((1, len(TARGETS)), np.nan)
+        return Predictions(said, averages, averages[:, 0], np.zeros(1, np.bool_))
 
 
 @kernel
@@ -135,21 +130,21 @@ def _say(
     warmth: Floats,
     inputs: Floats,
     boosted: Floats,
-    online: Floats,
     sizes: Floats,
-    variance: Floats,
+    variances: Floats,
     error_sizes: Floats,
-) -> Floats:
-    # A dozen NumPy steps on eight numbers would cost more than the trees do.
+    said: Floats,
+) -> None:
+    """Fills in `said`. Each row of `inputs` ends with the outputs of both regressions."""
     outputs = len(sizes)
-    said = np.empty((ROWS, outputs))
-    cold = 1 + COLD_WIDENING * (1 - warmth[0]) ** 2
-    for output in range(outputs):
-        change = inputs[len(inputs) - outputs + output] + boosted[output]
-        said[GBDT, output] = levels[0, SLOW + 1, output % 2] + change * sizes[output]
-        said[ONLINE, output] = levels[0, SLOW + 1, output % 2] + online[output] * sizes[output]
-        for level in range(levels.shape[1]):
-            said[LAST + level, output] = levels[0, level, output % 2]
-        spread = error_sizes[output] * cold * max(boosted[outputs + output], LEAST_SPREAD)
-        said[SPREAD, output] = math.sqrt(spread**2 + variance[output])
-    return said
+    for i in range(len(said)):
+        cold = 1 + COLD_WIDENING * (1 - warmth[i]) ** 2
+        for output in range(outputs):
+            base, size = levels[i, SLOW + 1, output % 2], sizes[output]
+            change = inputs[i, output - 2 * outputs] + boosted[i, output]
+            said[i, GBDT, output] = base + change * size
+            said[i, ONLINE, output] = base + inputs[i, output - outputs] * size
+            for level in range(levels.shape[1]):
+                said[i, LAST + level, output] = levels[i, level, output % 2]
+            spread = error_sizes[output] * cold * max(boosted[i, outputs + output], LEAST_SPREAD)
+            said[i, SPREAD, output] = math.sqrt(spread**2 + variances[i, output])

@@ -55,7 +55,8 @@ def fit_ridge(examples: Examples) -> RidgeFit:
     kept = strongest(linear.weights, linear.covariance, MOST_FEATURES)
     x, penalties = x[:, kept], penalties[:, kept]
     linear, held_out = fit(x, y, penalties)
-    _fill(x, linear)
+    gaps = np.isnan(x).any(axis=1)  # They are estimated as in a live step.
+    x[gaps] = linear.apply(x[gaps], linear.weights)[0][:, : x.shape[1]]
     linear, held_out = fit(x, tempered(changes, held_out, linear.reach), penalties)
     return RidgeFit(examples.features.only(kept), linear, x, changes, held_out)
 
@@ -99,12 +100,3 @@ def _blocks(time_ms: Ints) -> Iterator[tuple[slice, slice]]:
     for rows in np.array_split(np.arange(len(time_ms)), FOLDS):
         near = np.searchsorted(time_ms, (time_ms[rows[0]] - gap_ms, time_ms[rows[-1]] + gap_ms + 1))
         yield slice(rows[0], rows[-1] + 1), slice(*near)
-
-
-def _fill(x: Floats, linear: Linear) -> None:
-    """Estimate what is missing, as the live step does."""
-    alike: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(np.isnan(x).any(axis=1)).tolist():
-        alike.setdefault(np.isnan(x[row]).tobytes(), []).append(row)
-    for rows in alike.values():
-        x[rows] = linear.apply(x[rows], linear.weights)[0][:, : x.shape[1]]

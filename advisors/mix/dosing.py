@@ -34,10 +34,8 @@ class Dosing(NamedTuple):
     readings: tuple[Steadied, ...] = ()
     """Each feeder's share of the total, each other input, and last the total."""
     feeders: int = 0
-
-    @property
-    def shares(self) -> Floats:
-        return np.array([reading.steady for reading in self.readings[:-1]])
+    shares: Floats = np.empty(0)
+    """The steady value of each reading but the last."""
 
     @property
     def total(self) -> float:
@@ -46,7 +44,7 @@ class Dosing(NamedTuple):
     @property
     def inputs(self) -> Floats:
         """In the units of their signals."""
-        inputs = self.shares
+        inputs = self.shares.copy()
         inputs[: self.feeders] *= self.total
         return inputs
 
@@ -62,9 +60,11 @@ class Dosing(NamedTuple):
         total = sum(rates)
         new = [*(rate / total for rate in rates), *values[self.feeders :], total]
         if not self.readings or period_min > SLOWEST_CONFIRMED_MIN:
-            return self._replace(readings=tuple(Steadied(v, v, v, 0.0, 1) for v in new))
-        most = math.ceil(STEADY_MIN / period_min)
-        return Dosing(tuple(map(_taken, self.readings, new, [most] * len(new))), self.feeders)
+            readings = tuple(Steadied(v, v, v, 0.0, 1) for v in new)
+        else:
+            most = math.ceil(STEADY_MIN / period_min)
+            readings = tuple(map(_taken, self.readings, new, [most] * len(new)))
+        return Dosing(readings, self.feeders, np.array([it.steady for it in readings[:-1]]))
 
 
 def _taken(reading: Steadied, value: float, most_rows: int) -> Steadied:

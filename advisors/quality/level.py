@@ -3,6 +3,7 @@
 An advisor estimates the change from this level, out of how the process has changed since.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,9 @@ TRENDS = 2
 
 
 class Levels(NamedTuple):
-    """Each array has a row for each sample, as of when its estimate was due, and one for now."""
+    """Each array has a row for each sample, as of when its estimate was due, and one for now.
+
+    Those of `LabSeries.at_speeds` have a second axis, for the half-life."""
 
     value: Floats
     """The level. With no believed result, it is the target's typical value."""
@@ -34,9 +37,12 @@ class Levels(NamedTuple):
     def part(self, which: slice | Ints) -> "Levels":
         return Levels._make(column[which] for column in self)
 
+    def speed(self, which: slice | int) -> "Levels":
+        return Levels._make(column[:, which] for column in self)
+
     def changes(self, inputs: Floats) -> Floats:
         """Each input minus its value for the level's samples, and then the `TRENDS`."""
-        return np.hstack([inputs * self.slopes + self.offsets, self.trends])
+        return np.concatenate([inputs * self.slopes + self.offsets, self.trends], axis=-1)
 
 
 class LabSeries(NamedTuple):
@@ -70,8 +76,21 @@ class LabSeries(NamedTuple):
 
     def levels(self, half_life: float, inputs: Floats | None = None) -> Levels:
         """`inputs` has a row for each result."""
+        return self.at_speeds([half_life], inputs).speed(0)
+
+    def at_speeds(self, half_lives: Sequence[float], inputs: Floats | None = None) -> Levels:
         inputs = np.empty((len(self.values), 0)) if inputs is None else np.ascontiguousarray(inputs)
-        return Levels(*_follow(*self, inputs, float(half_life)))
+        shape, width = (len(self.known), len(half_lives)), inputs.shape[1]
+        levels = Levels(
+            np.full(shape, self.typical),
+            np.full(shape, -1),
+            *(np.zeros((*shape, columns)) for columns in (width, width, TRENDS)),
+        )
+        # Each grade has its own fading sums, so that a return finds the old level as it was left.
+        sums = np.zeros((self.grades.max(initial=0) + 1, len(half_lives) + 1, 2, width + 1))
+        speeds = np.array([*half_lives, SLOW_INTERVALS], float)
+        _follow(*self[:-1], inputs, speeds, sums, np.full(len(sums), -1e18), *levels)
+        return levels
 
 
 @kernel
@@ -81,43 +100,41 @@ def _follow(
     grades: Ints,
     order: Ints,
     known: Ints,
-    typical: float,
     inputs: Floats,
-    half_life: float,
-) -> tuple[Floats, Ints, Floats, Floats, Floats]:
-    rows, width, count = len(known), inputs.shape[1], 1
-    for grade in grades:
-        count = max(count, grade + 1)
-    level, newests = np.full(rows, typical), np.full(rows, -1)
-    slopes, offsets = np.zeros((rows, width)), np.zeros((rows, width))
-    trends = np.zeros((rows, TRENDS))
-    # Each grade has its own fading sums, so that a return finds the old level as it was left.
-    latest, weight, total = np.full(count, -1e18), np.zeros(count), np.zeros(count)
-    slow_weight, slow_total = np.zeros(count), np.zeros(count)
-    heard, summed = np.zeros((count, width)), np.zeros((count, width))
-    newest, taken = -1, 0
-    for row in range(rows):
-        for k in order[taken : known[row]]:
+    half_lives: Floats,
+    sums: Floats,
+    latest: Floats,
+    level: Floats,
+    newests: Ints,
+    slopes: Floats,
+    offsets: Floats,
+    trends: Floats,
+) -> None:
+    """`sums` has, by grade and half-life, the weight and the total of each input and the result."""
+    width, slow, newest, taken = inputs.shape[1], len(half_lives) - 1, -1, 0
+    for row in range(len(known)):
+        for place in range(taken, known[row]):
+            k = order[place]
             g, newest = grades[k], max(newest, k)
             passed, late = max(times[k] - latest[g], 0.0), max(latest[g] - times[k], 0.0)
             latest[g] = max(latest[g], times[k])
-            fade, added = np.exp2(-passed / SLOW_INTERVALS), np.exp2(-late / SLOW_INTERVALS)
-            slow_weight[g] = fade * slow_weight[g] + added
-            slow_total[g] = fade * slow_total[g] + added * values[k]
-            fade, added = np.exp2(-passed / half_life), np.exp2(-late / half_life)
-            weight[g], total[g] = fade * weight[g] + added, fade * total[g] + added * values[k]
-            for j in range(width):
-                heard[g, j] *= fade
-                summed[g, j] *= fade
-                if not np.isnan(inputs[k, j]):
-                    heard[g, j] += added
-                    summed[g, j] += added * inputs[k, j]
+            for s in range(len(half_lives)):
+                fade = np.exp2(-passed / half_lives[s])
+                added = np.exp2(-late / half_lives[s]) if late else 1.0
+                for j in range(width + 1):
+                    value = inputs[k, j] if j < width else values[k]
+                    sums[g, s, 0, j] *= fade
+                    sums[g, s, 1, j] *= fade
+                    if not np.isnan(value):
+                        sums[g, s, 0, j] += added
+                        sums[g, s, 1, j] += added * value
         taken = known[row]
-        if newest >= 0:
+        for s in range(slow if newest >= 0 else 0):
             g = grades[newest]
-            level[row], newests[row] = total[g] / weight[g], newest
-            trends[row, 0] = values[newest] - level[row]
-            trends[row, 1] = slow_total[g] / slow_weight[g] - level[row]
+            weight = sums[g, s, 0, width]
+            level[row, s], newests[row, s] = sums[g, s, 1, width] / weight, newest
+            trends[row, s, 0] = values[newest] - level[row, s]
+            trends[row, s, 1] = sums[g, slow, 1, width] / sums[g, slow, 0, width] - level[row, s]
             for j in range(width):
-                slopes[row, j], offsets[row, j] = heard[g, j] / weight[g], -summed[g, j] / weight[g]
-    return level, newests, slopes, offsets, trends
+                slopes[row, s, j] = sums[g, s, 0, j] / weight
+                offsets[row, s, j] = -sums[g, s, 1, j] / weight

@@ -72,27 +72,25 @@ def weigh(advisor: Advisor, ledger: LabRecord, lab: LabSettings, transport_ms: i
     made = fenced(made, low, high)
     outside, past = len(advisor.inputs), slice(-1)
 
-    speeds = [series.levels(half_life, made) for half_life in HALF_LIVES]
+    every = series.at_speeds([*HALF_LIVES, habits.half_life], made)
+    speeds, own = every.speed(slice(-1)), every.speed(-1)
+    level, changes = speeds.value, speeds.part(past).changes(made[:, np.newaxis])
     # The median of training says nothing of another grade, which has its own mean instead.
-    speeds[-1].value[np.append(found.grades, 0)[speeds[-1].newest] == 0] = habits.typical
-    level = np.array([each.value for each in speeds])
-    changes = np.array([each.part(past).changes(made) for each in speeds])
+    level[np.append(found.grades, 0)[own.newest] == 0, -1] = habits.typical
     # Where the lab lags by several samples, their errors are correlated, so each counts for less.
-    alike, errors = series.lag + 1, found.values - level[:, past]
+    alike, errors = series.lag + 1, found.values[:, np.newaxis] - level[past]
     # No input explains a jump that no change of ore can cause, so it teaches nothing.
     errors[np.abs(errors) > largest_step(advisor.name, habits, lab)] = 0.0
     fitted, weights = _regress(changes, errors, series.order, series.known, PENALTY_SAMPLES * alike)
-    own = series.levels(habits.half_life, made)
     stacked = _stack_answers(advisor, results, own.part(past), made)
     added = 0.0, fitted, fitted / 2, changes[:, :, outside]
-    said = np.vstack([level[:, past] + each for each in added])
-    said = np.column_stack([said.T, stacked])
+    said = np.column_stack([*(level[past] + each for each in added), stacked])
     # Before the first result there is only the typical value, whose error says nothing of later.
     said[own.newest[past] < 0] = np.nan
 
     prior = _prior(advisor, has_outside=own.slopes[-1, outside] > 0)
     error_size = advisor.widths.stack / NORMAL_BOUND
-    pace, said = Pace(PACE.fade ** (1 / alike), PACE.rate / alike), np.ascontiguousarray(said)
+    pace = Pace(PACE.fade ** (1 / alike), PACE.rate / alike)
     replayed = replay_outcomes(
         prior, said, found.values, series.order, series.known, error_size, pace
     )
@@ -104,21 +102,21 @@ def weigh(advisor: Advisor, ledger: LabRecord, lab: LabSettings, transport_ms: i
     weights[:, outside] += shifted
 
     terms = np.zeros(outside + 1 + TRENDS, TERM)
-    terms["low"], terms["high"] = np.pad(low, (0, TRENDS)), np.pad(high, (0, TRENDS))
-    terms["slope"], terms["offset"] = _now(own)
-    terms["gain"], terms["bias"] = np.einsum("sij,sj->ij", [*map(_now, speeds)], weights)
+    terms["low"][:-TRENDS], terms["high"][:-TRENDS] = low, high
+    slopes, offsets = every.slopes[-1], np.hstack([every.offsets[-1], every.trends[-1]])
+    terms["slope"][:-TRENDS], terms["offset"] = slopes[-1], offsets[-1]
+    terms["gain"][:-TRENDS] = (slopes[:-1] * weights[:, :-TRENDS]).sum(axis=0)
+    terms["bias"] = (offsets[:-1] * weights).sum(axis=0)
     stack_level = own.value.item(-1) if advisor.relative else 0.0
-    levels_only = shares_of(
-        np.ones(len(alone)), losses[:, : len(alone)].copy(), level.T[-1:].copy()
-    )
+    levels_only = shares_of(np.ones(len(alone)), losses[:, : len(alone)].copy(), level[-1:].copy())
     newest = own.newest.item(-1)
     return Outlook(
-        base=float(groups.sum(axis=0) @ level[:, -1] + stack_share * stack_level),
+        base=float(groups.sum(axis=0) @ level[-1] + stack_share * stack_level),
         terms=terms,
         stack_share=stack_share,
         level_share=float(alone.sum()),
         stack_level=stack_level,
-        guess=float(levels_only[0] @ level[:, -1]),
+        guess=float(levels_only[0] @ level[-1]),
         half_width=_half_width(replayed, np.where(np.isnan(found.values), np.nan, results.values)),
         sampled_ms=results.sampled_ms.item(newest) if newest >= 0 else None,
         doubted=newest < len(results.values) - 1,
@@ -140,12 +138,6 @@ def _prior(advisor: Advisor, *, has_outside: bool) -> Floats:
         best = min(bisect_left(HALF_LIVES, advisor.level_half_life), len(HALF_LIVES) - 1)
         alone[best] += OTHER_PRIOR if advisor.stack_won else LEADER_PRIOR
     return prior
-
-
-def _now(levels: Levels) -> Floats:
-    """The slope and the offset of each term."""
-    slopes = np.append(levels.slopes[-1], np.zeros(TRENDS))
-    return np.array([slopes, np.append(levels.offsets[-1], levels.trends[-1])])
 
 
 def _stack_answers(advisor: Advisor, results: LabRecord, levels: Levels, made: Floats) -> Floats:
@@ -181,17 +173,18 @@ def _regress(
 ) -> tuple[Floats, Floats]:
     """For each speed of level, a ridge regression of its errors on the changes: what it said of
     each sample from the results that were out by then, and its weights now."""
-    speeds, count, width = changes.shape
-    fitted, weights, x = np.zeros((speeds, count)), np.zeros((speeds, width)), np.empty(width)
+    count, speeds, width = changes.shape
+    fitted, weights, x = np.zeros((count, speeds)), np.zeros((speeds, width)), np.empty(width)
     for speed in range(speeds):
         gram, moments, w, taken = np.zeros((width, width)), np.zeros(width), weights[speed], 0
         for row in range(count + 1):
             # The first result has no level to be a change from.
-            for k in order[max(taken, 1) : known[row]]:
+            for place in range(max(taken, 1), known[row]):
+                k = order[place]
                 for i in range(width):
-                    x[i] = 0.0 if np.isnan(changes[speed, k, i]) else changes[speed, k, i]
+                    x[i] = 0.0 if np.isnan(changes[k, speed, i]) else changes[k, speed, i]
                 for i in range(width):
-                    moments[i] += x[i] * errors[speed, k]
+                    moments[i] += x[i] * errors[k, speed]
                     for j in range(width):
                         gram[i, j] += x[i] * x[j]
             sweeps, taken = 2 * (known[row] > taken), known[row]
@@ -203,6 +196,6 @@ def _regress(
                     rest -= gram[i, j] * w[j]
                 w[i] = rest / (gram[i, i] * (1 + penalty / (taken + 1)) + 1e-18)
             for i in range(width if row < count else 0):
-                if not np.isnan(changes[speed, row, i]):
-                    fitted[speed, row] += w[i] * changes[speed, row, i]
+                if not np.isnan(changes[row, speed, i]):
+                    fitted[row, speed] += w[i] * changes[row, speed, i]
     return fitted, weights

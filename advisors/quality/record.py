@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinterwise.arrays import Flags, Floats, Ints, Records, float_fields
+from sinterwise.arrays import Flags, Floats, Ints, Records, float_fields, joined
 from sinterwise.plant.lab import LabResult
 
 KEPT_RESULTS, SPARE_RESULTS = 200, 16
@@ -48,7 +48,7 @@ class LabRecord(NamedTuple):
         return LabRecord._make(column[which] for column in self)
 
     def joined(self, later: "LabRecord") -> "LabRecord":
-        return LabRecord._make(map(np.concatenate, zip(self, later, strict=True)))
+        return LabRecord._make(map(joined, self, later))
 
     def by_release(self) -> "LabRecord":
         return self.part(np.argsort(self.released_ms, kind="stable"))

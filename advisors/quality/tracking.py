@@ -11,7 +11,7 @@ from sinterwise.advisors.quality.outlook import Outlook, weigh
 from sinterwise.advisors.quality.panel import AdvisorPanel, Guess
 from sinterwise.advisors.quality.record import KEPT_RESULTS, LabRecord, no_notes
 from sinterwise.advisors.quality.windows import Input, Windows
-from sinterwise.arrays import Floats, Ints, Records
+from sinterwise.arrays import Floats, Ints, Records, copied, joined
 from sinterwise.kernels import kernel
 from sinterwise.plant.lab import LabResult, LabSettings
 
@@ -177,7 +177,7 @@ class QualityTracker:
             return memory
         if not len(memory.snapshot_ms) or memory.snapshot_ms[-1] != time_ms:
             return memory
-        notes = memory.notes.copy()
+        notes = copied(memory.notes).reshape(memory.notes.shape)
         notes["value"][-1], notes["half_width"][-1], notes["guess"][-1] = zip(*given, strict=True)
         return memory._replace(notes=notes)
 
@@ -201,7 +201,7 @@ class QualityTracker:
         return memory._replace(
             snapshot_ms=np.concatenate((memory.snapshot_ms[kept], memory.time_ms[-1:])),
             snapshots=np.concatenate((memory.snapshots[kept], self._read(memory))),
-            notes=np.concatenate((memory.notes[kept], notes)),
+            notes=joined(memory.notes[kept], notes),
         )
 
     def _release(self, memory: QualityMemory, time_ms: int) -> QualityMemory:
@@ -217,7 +217,7 @@ class QualityTracker:
             inputs = rows_or_nan(memory.snapshots[:, self.panel.input_spans[place]], found)
             due = due._replace(
                 inputs=np.where(np.isnan(inputs), due.inputs, inputs),
-                notes=np.append(memory.notes[:, place], no_notes(1))[found],
+                notes=joined(memory.notes[:, place], no_notes(1))[found],
             )
             targets[place] = target._replace(
                 ledger=target.ledger.entered(due),

@@ -5,7 +5,7 @@ taking effect.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +40,6 @@ RISE_MIN, RISE_LEAD = 3.0, 0.45
 FORESEEN_SHARE, FORESEEN_AFTER_MIN = 0.015, 30.0
 """The forecast change counts for at most this share of BTP, and only after this much history. A
 forecast leans toward the usual BTP, and must not prevent a move when BTP is clearly late."""
-
-LEAST_GBDT_SHARE = 0.25
 
 SUDDEN_SHARE, SUDDEN_STEPS, STEP_ROWS, SUDDEN_WITHIN_MIN = 0.014, 6.0, 60, 20.0
 """BTP, the burn-rise point or the forecast is sudden if it moves by this share of BTP and this many
@@ -90,8 +88,11 @@ class Projection(NamedTuple):
 class BtpProjector:
     """Follows BTP and the controls row by row, and gives a `Projection` for each."""
 
-    def __init__(self, strand: Strand, controls: Sequence[Control], upset_share: float) -> None:
-        self._upset_share = float(upset_share)
+    def __init__(
+        self, strand: Strand, controls: Sequence[Control], thresholds: Mapping[str, float]
+    ) -> None:
+        self._upset_share = float(thresholds["upset_share"])
+        self._least_share = thresholds["least_model_share"]
         self._signals = tuple(tuple(s.name for s in control.signals) for control in controls)
         self._columns = input_columns(strand, [name for names in self._signals for name in names])
         self._starts = np.cumsum([0, *map(len, self._signals)], dtype=np.int64)
@@ -147,7 +148,7 @@ class BtpProjector:
             arrived,
             now.measurement.btp_m if now.usable and renewed else math.nan,
             now.measurement.brp_m,
-            _if_left_alone(forecast) if forecast else math.nan,
+            _if_left_alone(forecast, self._least_share) if forecast else math.nan,
             forecast.horizon_s // 60 if forecast else 0,
         )
         return Track(self._signals, controls, moments, strand, watched, pending), Projection(
@@ -155,14 +156,14 @@ class BtpProjector:
         )
 
 
-def _if_left_alone(forecast: Forecast) -> float:
+def _if_left_alone(forecast: Forecast, least_share: float) -> float:
     """The GBDT's own BTP, unless it is in doubt.
 
     Good moves keep a forecast from coming true, so the weighing draws it toward the last value.
     Advice that went by the weighed forecast would grow weaker the better it was followed.
     """
     btp_m = forecast.btp_m
-    trusted = btp_m.verdict is Verdict.VALIDATED and btp_m.model_share >= LEAST_GBDT_SHARE
+    trusted = btp_m.verdict is Verdict.VALIDATED and btp_m.model_share >= least_share
     return float(forecast.gbdt_btp_m if trusted else btp_m.value)
 
 

@@ -1,17 +1,15 @@
 """The size of a move that brings the sinter to an aim, and when each control was last moved."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sinterwise.advisors.mix.solving import solve
 from sinterwise.advisors.mix.tracking import MixTracker, Tracked
 from sinterwise.arrays import Floats
 from sinterwise.decision.answer import Action
 from sinterwise.decision.control.made_moves import DAY_MIN
-from sinterwise.decision.control.moves import DIRECTIONS, Mover, rounded
+from sinterwise.decision.control.moves import DIRECTIONS, Mover, Reach, rounded
 from sinterwise.plant.sensors.intake import NEVER
 from sinterwise.plant.settings.mix import Proportioning
 from sinterwise.rules.engine import Fired, Value
@@ -20,6 +18,8 @@ MOVED_SHARE = 0.012
 """A setting that has changed by this much has been moved."""
 
 _NUDGE = 1.01
+_TRIED = np.linspace(0, 1, 9)
+"""Shares of the largest step. Between two of them, a result follows the control in a line."""
 
 
 class Anchor(NamedTuple):
@@ -27,6 +27,15 @@ class Anchor(NamedTuple):
 
     setting: float
     moved_ms: int
+
+
+class Room(NamedTuple):
+    """What the controls of the mix can do now."""
+
+    inputs: Floats
+    reach: Reach
+    signs: list[int]
+    """Whether more of each control raises its target, lowers it, or does nothing."""
 
 
 class Trimmer:
@@ -59,11 +68,20 @@ class Trimmer:
             new[control.name] = Anchor(setting, now_ms) if moved else old
         return new
 
-    def facts(
-        self, anchors: Mapping[str, Anchor], tracked: Tracked, now_ms: int
-    ) -> dict[str, Value]:
+    def room(self, tracked: Tracked) -> Room:
+        assert tracked.corrected
+        inputs = tracked.dosing.inputs
+        *nudged, now = self.tracker.balance.logs(
+            inputs * self._nudges, tracked.corrected.yields
+        ).tolist()
+        signs = [
+            (it[k] > now[k]) - (it[k] < now[k]) for it, k in zip(nudged, self._targets, strict=True)
+        ]
+        return Room(inputs, self._mover.reach_at(inputs.take(self._places)), signs)
+
+    def facts(self, anchors: Mapping[str, Anchor], room: Room, now_ms: int) -> dict[str, Value]:
         """For each target: whether its controls have room, and when one was last moved."""
-        reach, signs = self._mover.reach_at(self._values(tracked)), self._signs(tracked)
+        _, reach, signs = room
         facts: dict[str, Value] = {}
         moved_ms: dict[str, int] = {}
         for number, control in enumerate(self._controls):
@@ -71,32 +89,36 @@ class Trimmer:
             moved_ms[target] = max(moved_ms.get(target, NEVER), anchors[control.name].moved_ms)
             facts[f"{target}_since_move_min"] = min((now_ms - moved_ms[target]) / 60_000, DAY_MIN)
             for word, way in DIRECTIONS.items():
-                room = signs[number] != 0 and reach.has_room(number, way * signs[number])
-                facts[f"can_{word}_{target}"] = facts.get(f"can_{word}_{target}") or room
+                can = signs[number] != 0 and reach.has_room(number, way * signs[number])
+                facts[f"can_{word}_{target}"] = facts.get(f"can_{word}_{target}") or can
         return facts
 
     def move(
-        self, tracked: Tracked, target: str, way: int, aim: float, rule: Fired, minutes: Floats
+        self,
+        tracked: Tracked,
+        room: Room,
+        target: str,
+        way: int,
+        aim: float,
+        rule: Fired,
+        minutes: Floats,
     ) -> Action | None:
         """A move of the first control that has room. None if no step brings the target nearer its
         aim."""
         assert tracked.corrected
-        reach, signs = self._mover.reach_at(self._values(tracked)), self._signs(tracked)
-        expected = partial(self.tracker.expected, tracked.corrected)
-        inputs = tracked.dosing.inputs
-        aims = np.where(np.array(self.tracker.balance.targets) == target, aim, np.nan)
+        inputs, reach, signs = room
         for number, control in enumerate(self._controls):
             place, direction = self._places[number], way * signs[number]
             if control.acts_on != target or not direction:
                 continue
-            present = inputs.item(place)
-            best = solve(expected, inputs, aims, [place], np.array([[present / 10, present * 10]]))
-            wanted = direction * (best.item(place) - present)
+            present, tried = inputs.item(place), np.repeat([inputs], len(_TRIED), axis=0)
+            steps = _TRIED * reach.steps.item(number, int(direction > 0), 1)
+            tried[:, place] += direction * steps
+            results = self.tracker.expected(tracked.corrected, tried)[:, self._targets[number]]
+            wanted = float(np.interp(way * aim, way * results, steps))
             if wanted > 0 and (suggested := self._mover.sized(number, direction, wanted, reach)):
-                best[place], due_s = suggested, 60.0 * round(minutes[place])
-                before, after = expected(np.array([inputs, best]))[
-                    :, self._targets[number]
-                ].tolist()
+                before, due_s = results.item(0), 60.0 * round(minutes[place])
+                after = float(np.interp(abs(suggested - present), steps, results))
                 return Action(
                     control.name,
                     direction,
@@ -113,15 +135,3 @@ class Trimmer:
                     after,
                 )
         return None
-
-    def _values(self, tracked: Tracked) -> Floats:
-        return tracked.dosing.inputs[self._places]
-
-    def _signs(self, tracked: Tracked) -> list[int]:
-        """Whether more of each control raises its target, lowers it, or does nothing."""
-        assert tracked.corrected
-        logs = self.tracker.balance.logs(
-            tracked.dosing.shares * self._nudges, tracked.corrected.yields
-        )
-        changes = (logs[:-1] - logs[-1])[range(len(self._places)), self._targets]
-        return [int(change > 0) - int(change < 0) for change in changes.tolist()]

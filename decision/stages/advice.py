@@ -114,7 +114,7 @@ def rule_file(strand: Strand) -> FileSpec:
         outputs=outputs,
         after=("signals", "state"),
         invariants=invariants,
-        thresholds=(("move_stands", 6.0), ("upset_share", 0.25)),
+        thresholds=(("move_stands", 6.0), ("upset_share", 0.25), ("least_model_share", 0.25)),
     )
 
 
@@ -144,10 +144,8 @@ class Advice(NamedTuple):
 class AdviceStage:
     def __init__(self, strand: Strand, rules: RuleBase) -> None:
         controls = strand.controls.resolve(strand.columns)
-        self._tracker, self._mover = (
-            BtpProjector(strand, controls, rules.thresholds["upset_share"]),
-            Mover(controls),
-        )
+        self._tracker = BtpProjector(strand, controls, rules.thresholds)
+        self._mover = Mover(controls)
         self._file, self._geometry = rules["advice"], strand.geometry
         self._stands_ms = rules.thresholds["move_stands"] * 60_000
         self._names = _names(controls)

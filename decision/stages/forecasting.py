@@ -1,30 +1,35 @@
 """The forecasts of a decision: the model proposes, and `forecast.yaml` decides what is said."""
 
 import math
-from itertools import product
+from collections.abc import Sequence
+from itertools import groupby, product
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from sinterwise.advisors.forecast.candidates import GBDT_ALONE, PRIOR, weigh
+from sinterwise.advisors.forecast.accuracy import HOUR_MS, DayScores
+from sinterwise.advisors.forecast.candidates import GBDT_ALONE, PRIOR
 from sinterwise.advisors.forecast.features import TARGETS, Trace
-from sinterwise.advisors.forecast.ledger import RATIO, STRETCH, ForecastLedger, Schedule
+from sinterwise.advisors.forecast.intervals import conclude
+from sinterwise.advisors.forecast.ledger import STRETCH, ForecastLedger, Schedule
 from sinterwise.advisors.forecast.linear import Adaptation
-from sinterwise.advisors.forecast.model import Forecaster, Prediction
+from sinterwise.advisors.forecast.model import Forecaster, Predictions
 from sinterwise.advisors.forecast.outcomes import lead_ms
-from sinterwise.advisors.forecast.said import FINAL, GBDT, MODEL, NAIVE, SHARE, UPPER, conclude
+from sinterwise.advisors.forecast.said import FINAL, GBDT, LOWER, MODEL, NAIVE, SHARE, UPPER
+from sinterwise.arrays import Floats
 from sinterwise.decision.answer import Accuracy, Estimate, Forecast, State, Verdict
 from sinterwise.decision.situation import Situation, input_columns
 from sinterwise.decision.stages.observing import present_variables
 from sinterwise.decision.stages.state_map import StateMap
 from sinterwise.plant.settings.strand import Strand
-from sinterwise.rules.engine import FileSpec, RuleBase, Timers, Value, Variable
+from sinterwise.rules.engine import FileSpec, Outcome, RuleBase, Timers, Value, Variable
 
 MOST_BTT_C = 1000.0
 
 _RULED = itemgetter("btp_m_final", "btt_c_final", "widen")
 _WITHHELD = (math.nan, math.nan, 1.0)
+_ANSWERED = np.array([FINAL, LOWER, UPPER, MODEL, SHARE, GBDT])
 
 
 def rule_file(strand: Strand) -> FileSpec:
@@ -68,6 +73,7 @@ class Learnt(NamedTuple):
     fingerprint: str
     adaptation: Adaptation | None
     ledger: ForecastLedger
+    day: DayScores
 
 
 class ForecastMemory(NamedTuple):
@@ -92,7 +98,8 @@ class ForecastStage:
         self._unlearnt = Learnt(
             model.fingerprint,
             model.booster.linear.start() if model.booster else None,
-            ForecastLedger.empty(self._schedule, model.errors.sizes),
+            ForecastLedger.empty(model.errors.sizes),
+            DayScores.empty(),
         )
         timers: tuple[Timers, ...] = ({},) * len(leads_ms)
         self._blank = ForecastMemory(0, timers, model.features.resume(None), self._unlearnt)
@@ -111,106 +118,153 @@ class ForecastStage:
         )
 
     def run(
-        self, memory: ForecastMemory, now: Situation, *, scored: bool = True
-    ) -> tuple[ForecastMemory, tuple[Forecast, ...]]:
-        model, time_ms, (last_ms, timers, trace, learnt) = self._model, now.time_ms, memory
-        if model is None or trace is None or learnt is None:
-            return memory, ()
-        if last_ms <= model.trained_to_ms < time_ms:
-            # A replay has come to the end of the training rows, whose errors flatter the model.
-            learnt = self._unlearnt
-        if now.after_gap:
-            timers = self._blank.timers
-        _, adaptation, ledger = learnt
+        self, memory: ForecastMemory, nows: Sequence[Situation], *, scored: bool = True
+    ) -> tuple[ForecastMemory, list[tuple[Forecast, ...]]]:
+        """The model takes several rows in a call, as a call costs more than the work of one row."""
+        model, forecasts = self._model, list[tuple[Forecast, ...]]()
+        if model is None:
+            return memory, [()] * len(nows)
 
-        present = now.measurement.btp_m, now.measurement.btt_c
-        measured = now.state is not State.UNKNOWN and not math.isnan(present[0] + present[1])
-        if measured:
-            trace, prediction = model.predict(
-                trace, adaptation, time_ms, now.inputs, self._columns, now.slopes
-            )
-            ledger = ledger.after_a_move() if prediction.moved else ledger
-            weigh(prediction.said, self._prior, ledger.standing.losses)
-        else:
-            prediction = model.no_prediction()
-        timers, forecasts = self._decide(model, prediction, ledger, timers, now)
-        if not now.closed:
-            return memory, forecasts
-        if not (measured and now.usable):
-            # As in training, a restart is a gap: it would stay in the averages for hours.
-            return ForecastMemory(time_ms, timers, memory.trace, learnt), forecasts
+        def kind(now: Situation) -> object:
+            if not (now.closed and _teaches(now)):
+                return object()
+            ends = now.time_ms >= model.trained_from_ms, now.time_ms > model.trained_to_ms
+            return now.time_ms // HOUR_MS, ends, self._states.others(now.facts)
 
-        actual, said, lesson = np.array(present), prediction.said, prediction.lesson
-        unseen = scored and not model.trained_from_ms <= time_ms <= model.trained_to_ms
-        ledger = ledger.entered(time_ms, actual, said, self._schedule, unseen=unseen)
-        if model.booster and adaptation and lesson:
-            period_s = model.features.period_s
-            adaptation = model.booster.linear.learn(adaptation, lesson, model.horizons_s, period_s)
-        learnt = Learnt(model.fingerprint, adaptation, ledger)
-        return ForecastMemory(time_ms, timers, trace, learnt), forecasts
+        for _, alike in groupby(nows, kind):
+            memory = self._run(model, memory, [*alike], forecasts, scored=scored)
+        return memory, forecasts
 
     def accuracy(self, memory: ForecastMemory) -> tuple[Accuracy, ...]:
         if self._model is None or memory.learnt is None:
             return ()
         outputs = [(name, s) for s, name in product(self._model.horizons_s, TARGETS)]
-        tallies = memory.learnt.ledger.day.tallies()
+        tallies = memory.learnt.day.tallies()
         return tuple(Accuracy.of(*outputs[k], tally, *span_ms) for k, tally, span_ms in tallies)
 
-    def _decide(
+    def _run(
         self,
         model: Forecaster,
-        prediction: Prediction,
-        ledger: ForecastLedger,
-        timers: tuple[Timers, ...],
-        now: Situation,
-    ) -> tuple[tuple[Timers, ...], tuple[Forecast, ...]]:
-        """Run the rules for each horizon, and complete `prediction.said` accordingly."""
-        said = prediction.said
-        values, naive = said[MODEL].tolist(), said[NAIVE].tolist()
-        ratios = ledger.scores[RATIO].tolist()
-        ruled: list[Value] = []
-        outcomes = []
-        for i, horizon_s in enumerate(model.horizons_s):
-            btp, btt = 2 * i, 2 * i + 1
-            facts: dict[str, Value] = {
-                "horizon_min": horizon_s / 60,
-                "novelty": prediction.novelty,
-                "btp_m_average": prediction.averages[0],
-                "btt_c_average": prediction.averages[1],
-                "btp_m_model": values[btp],
-                "btt_c_model": values[btt],
-                "btp_m_naive": naive[btp],
-                "btt_c_naive": naive[btt],
-                "btp_error_ratio": ratios[btp],
-                "btt_error_ratio": ratios[btt],
-            }
-            outcome = now.run_rules(self._file, facts, timers[i])
-            ruled += _WITHHELD if outcome.facts["withheld"] else _RULED(outcome.facts)
-            outcomes.append(outcome)
+        memory: ForecastMemory,
+        nows: list[Situation],
+        forecasts: list[tuple[Forecast, ...]],
+        *,
+        scored: bool,
+    ) -> ForecastMemory:
+        """Adds to `forecasts`, for rows of one kind."""
+        (last_ms, timers, trace, learnt), last = memory, nows[-1]
+        assert trace
+        assert learnt
+        if last_ms <= model.trained_to_ms < last.time_ms:
+            # A replay has come to the end of the training rows, whose errors flatter the model.
+            learnt = self._unlearnt
+        _, adaptation, ledger, day = learnt
+        if adaptation and not (last.closed and _teaches(last)):
+            adaptation = adaptation.for_answers()
 
-        chances = conclude(
-            said,
-            np.array(ruled, np.float64),
-            ledger.scores[STRETCH],
-            model.errors.bounds,
-            self._highest,
-            model.errors.samples,
-            *self._states.cells(now.facts),
-        ).tolist()
-        estimates = [
-            *map(_estimate, *said[FINAL : UPPER + 1].tolist(), values, said[SHARE].tolist())
-        ]
-        forecasts = []
-        for i, horizon_s in enumerate(model.horizons_s):
-            btp_m, btt_c, fired = estimates[2 * i], estimates[2 * i + 1], outcomes[i].fired
-            state, probabilities = State.UNKNOWN, None
-            if not math.isnan(btp_m.value + btt_c.value):
-                state, state_fired = self._states.classify(now.facts, btp_m.value, btt_c.value)
-                probabilities = None if math.isnan(chances[i][0]) else tuple(chances[i])
-                fired += state_fired
-            own_m = said.item(GBDT, 2 * i)
-            forecasts.append(Forecast(horizon_s, state, probabilities, btp_m, btt_c, fired, own_m))
-        return tuple([outcome.timers for outcome in outcomes]), tuple(forecasts)
+        time_ms = np.array([now.time_ms for now in nows])
+        actual = np.array([(now.measurement.btp_m, now.measurement.btt_c) for now in nows])
+        if _is_measured(last):
+            rows = np.array([now.inputs for now in nows])
+            slopes = None if last.slopes is None else np.array([now.slopes for now in nows])
+            trace, adaptation, new = model.predict(
+                trace, adaptation, time_ms, rows, self._columns, slopes
+            )
+        else:
+            new = model.no_prediction()
+        ledger, due, ratios = ledger.entered(time_ms, actual, new, self._prior, self._schedule)
+        said = ledger.said[-len(nows) :]
+        timers, outcomes = self._judge(model, nows, said, new, ratios, timers)
+
+        ruled = [_WITHHELD if facts["withheld"] else _RULED(facts) for facts, _, _ in outcomes]
+        chances = np.zeros((len(nows), len(model.horizons_s), 3))
+        conclude(
+            *(ledger.said, due, actual, ledger.scores[STRETCH]),
+            np.array(ruled, np.float64).reshape(chances.shape),
+            *(model.errors.bounds, self._highest, model.errors.samples),
+            *self._states.cells(last.facts),
+            chances,
+        )
+        forecasts += self._forecasts(model, nows, said, chances, outcomes)
+
+        if not last.closed:
+            return memory
+        if not _teaches(last):
+            return ForecastMemory(last.time_ms, timers, memory.trace, learnt)
+        if scored and not model.trained_from_ms <= last.time_ms <= model.trained_to_ms:
+            day = day.entered(ledger, due, actual)
+        learnt = Learnt(model.fingerprint, adaptation, ledger, day)
+        return ForecastMemory(last.time_ms, timers, trace, learnt)
+
+    def _judge(
+        self,
+        model: Forecaster,
+        nows: list[Situation],
+        said: Floats,
+        new: Predictions,
+        all_ratios: Floats,
+        timers: tuple[Timers, ...],
+    ) -> tuple[tuple[Timers, ...], list[Outcome]]:
+        """Runs the rules for each row and horizon."""
+        outcomes, running = [], [*timers]
+        arrays = said[:, MODEL], said[:, NAIVE], all_ratios, new.averages, new.novelty
+        for now, values, naive, ratios, averages, novelty in zip(
+            nows, *map(np.ndarray.tolist, arrays), strict=True
+        ):
+            if now.after_gap:
+                running = [*self._blank.timers]
+            for i, horizon_s in enumerate(model.horizons_s):
+                btp, btt = 2 * i, 2 * i + 1
+                facts: dict[str, Value] = {
+                    "horizon_min": horizon_s / 60,
+                    "novelty": novelty,
+                    "btp_m_average": averages[0],
+                    "btt_c_average": averages[1],
+                    "btp_m_model": values[btp],
+                    "btt_c_model": values[btt],
+                    "btp_m_naive": naive[btp],
+                    "btt_c_naive": naive[btt],
+                    "btp_error_ratio": ratios[btp],
+                    "btt_error_ratio": ratios[btt],
+                }
+                outcomes.append(outcome := now.run_rules(self._file, facts, running[i]))
+                running[i] = outcome.timers
+        return (*running,), outcomes
+
+    def _forecasts(
+        self,
+        model: Forecaster,
+        nows: list[Situation],
+        said: Floats,
+        all_chances: Floats,
+        outcomes: list[Outcome],
+    ) -> list[tuple[Forecast, ...]]:
+        made, classify, outcome = [], self._states.classify, iter(outcomes)
+        answers = said.take(_ANSWERED, axis=1).tolist()
+        for now, (*numbers, own), chances in zip(nows, answers, all_chances.tolist(), strict=True):
+            estimates, forecasts = [*map(_estimate, *numbers)], []
+            for i, horizon_s in enumerate(model.horizons_s):
+                btp_m, btt_c, fired = estimates[2 * i], estimates[2 * i + 1], next(outcome).fired
+                state, probabilities = State.UNKNOWN, None
+                if not math.isnan(btp_m.value + btt_c.value):
+                    state, state_fired = classify(now.facts, btp_m.value, btt_c.value)
+                    probabilities = None if math.isnan(chances[i][0]) else tuple(chances[i])
+                    fired += state_fired
+                forecasts.append(
+                    Forecast(horizon_s, state, probabilities, btp_m, btt_c, fired, own[2 * i])
+                )
+            made.append(tuple(forecasts))
+        return made
+
+
+def _is_measured(now: Situation) -> bool:
+    found = now.measurement
+    return now.state is not State.UNKNOWN and not math.isnan(found.btp_m + found.btt_c)
+
+
+def _teaches(now: Situation) -> bool:
+    """As in training, a restart is a gap: it would stay in the averages for hours."""
+    return now.usable and _is_measured(now)
 
 
 def _estimate(

@@ -137,10 +137,11 @@ class MixAdviceStage:
         facts["mix_known"] = not view.withheld
         facts["analysis_doubted"] = trimmer.tracker.doubts_an_analysis(tracked)
         anchors = trimmer.anchored(memory.anchors, tracked, now.time_ms)
-        if view.dosed:
+        room = trimmer.room(tracked) if view.dosed else None
+        if room:
             facts |= self._facts(view, aims, now.time_ms)
             facts["mix_shift"] = trimmer.tracker.shift(tracked, self._steered)
-            facts |= trimmer.facts(anchors, tracked, now.time_ms)
+            facts |= trimmer.facts(anchors, room, now.time_ms)
         said, fired, timers = now.run_rules(self._rules["mix"], facts, memory.timers)
 
         moves, diagnoses, alerts = self._findings.of(
@@ -148,9 +149,9 @@ class MixAdviceStage:
         )
         minutes = trimmer.tracker.minutes_to_lab(now.inputs)
         actions = [
-            trimmer.move(tracked, name, way, aims[name], rule, minutes)
+            trimmer.move(tracked, room, name, way, aims[name], rule, minutes)
             for number, way, rule in moves
-            if (name := self._steered[number]) in aims and name in view.dosed
+            if room and (name := self._steered[number]) in aims and name in view.dosed
         ]
         for_ms = now.time_ms + 60_000 * round(minutes.max())
         chemistry = tuple(

@@ -75,8 +75,12 @@ class StateMap:
         return _STATES[concluded["state"]], fired
 
     def cells(self, facts: Mapping[str, Value]) -> Cells:
-        # NaN is unequal to itself, and would never be found in the cache.
-        return self._cached_cells(*[v if v == v else None for v in map(facts.get, self._deciding)])
+        return self._cached_cells(*self.others(facts))
+
+    def others(self, facts: Mapping[str, Value]) -> list[Value]:
+        """The other readings that the state depends on. None stands for NaN, which equals
+        nothing."""
+        return [value if value == value else None for value in map(facts.get, self._deciding)]
 
     def _cells(self, *others: Value) -> Cells:
         facts = dict(zip(self._deciding, others, strict=True))

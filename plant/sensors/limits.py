@@ -23,6 +23,7 @@ LIMITS = float_fields(
     "control",
     "thermocouple",
     "side",  # Of a thermocouple that is held against the others; else -1.
+    "upstream",  # The column of the thermocouple before it; else -1.
     "other_unit",  # Its row in `OTHER_UNITS`.
 )
 
@@ -69,7 +70,16 @@ def _limits(signal: Signal, is_control: bool, strand: Strand) -> dict[str, float
         "control": is_control,
         "thermocouple": signal.is_thermocouple,
         "side": strand.thermocouples[0].index(signal.side) if compared else -1,
+        "upstream": _upstream(signal, strand),
         "other_unit": list(_UNITS).index(
             signal.unit if is_control and signal.unit in _UNITS else ""
         ),
     }
+
+
+def _upstream(signal: Signal, strand: Strand) -> int:
+    if not (signal.is_thermocouple and signal.box):
+        return -1
+    sides, columns = strand.thermocouples
+    before = columns[sides.index(signal.side), : signal.box - 1].tolist()
+    return next((column for column in reversed(before) if column >= 0), -1)

@@ -21,8 +21,6 @@ A thermocouple at the peak changes with every sample, while a healthy one on the
 that is coarsely rounded, can stand for a quarter of an hour. So each learns its own usual spell.
 """
 
-EQUAL_SCANS = 5
-
 GIVEN_FIRST_SPELL_MS = 6 * 3_600_000.0
 """A BTT that the plant works out itself may seldom change, until it shows that it does."""
 
@@ -38,6 +36,9 @@ FRESH_HEAT_SHARE = 1.15
 
 SAME_UNIT_SHARE = 0.05
 
+CARRIED_GROWTH = 2.0
+"""A jump that the bed carries along grows by at most this factor from one box to the next."""
+
 SENSOR = float_fields(
     "fault",  # Of what was last sent.
     "read_ms",
@@ -47,6 +48,8 @@ SENSOR = float_fields(
     "good_ms",
     "good",  # The last reading that was believed.
     "believed",  # How many were.
+    "jumped_ms",  # With the next: its last believed change of over half its `max_jump`.
+    "jump",
     "doubted_ms",  # Since when a large change has waited to be confirmed.
     "misread",  # Its first reading in another unit, while that lasts.
     "wet",  # 1 for a box that has been seen under wet mix.
@@ -163,14 +166,14 @@ def _screen(
                     watched = watchful and not sensor["good"] < value <= fresh_c
                     if not_celsius[int(limit["side"])] or _is_misread(sensor, limit, value):
                         fault = Fault.WRONG_UNIT.value
-                    elif _is_frozen(sensor, limit, value, now, calm):
+                    elif _is_frozen(sensor, limit, settings, value, now, calm):
                         fault = Fault.FROZEN.value
-                    elif (watched and _is_spike(sensor, limit, settings, value, now)) or (
+                    elif (watched and _is_spike(sensors, j, limit, settings, value, now)) or (
                         not free and _is_unconfirmed(sensor, limit, confirm_ms, value, now)
                     ):
                         fault = Fault.SPIKE.value
                     else:
-                        fault = _believe(sensor, value, now)
+                        fault = _believe(sensor, limit, value, now)
                     sensor["read_ms"], sensor["read"] = now, value
                 sensor["fault"] = fault
             elif hold == Hold.EXPIRED:
@@ -178,7 +181,7 @@ def _screen(
                 continue
             waits = sensor["fault"] == Fault.SPIKE.value and sensor["doubted_ms"] <= now
             if waits and hold == Hold.UNCHANGED and now - sensor["doubted_ms"] > 3 * confirm_ms:
-                sensor["fault"] = _believe(sensor, sensor["read"], now)
+                sensor["fault"] = _believe(sensor, limit, sensor["read"], now)
             codes[i, j] = int(sensor["fault"])
             # While a control's large change waits to be confirmed, the value before it stands.
             stands = codes[i, j] == Fault.NONE or (waits and limit["control"] == 1)
@@ -192,7 +195,9 @@ def _screen(
 
 
 @kernel
-def _believe(sensor: Record, value: float, now: int) -> int:
+def _believe(sensor: Record, limit: Record, value: float, now: int) -> int:
+    if abs(value - sensor["good"]) > limit["max_jump"] / 2 and sensor["fault"] == Fault.NONE.value:
+        sensor["jumped_ms"], sensor["jump"] = now, value - sensor["good"]
     sensor["good_ms"], sensor["good"], sensor["doubted_ms"] = now, value, np.nan
     sensor["believed"] += 1
     return Fault.NONE.value
@@ -207,7 +212,9 @@ def _is_expected(bed: Record, limit: Record, value: float, restarting: bool) -> 
 
 
 @kernel
-def _is_frozen(sensor: Record, limit: Record, value: float, now: int, calm: bool) -> bool:
+def _is_frozen(
+    sensor: Record, limit: Record, settings: Record, value: float, now: int, calm: bool
+) -> bool:
     """A box under a stopped or cold bed may well stand still, so none is newly frozen then."""
     spell_ms, frozen_ms = now - sensor["changed_ms"], limit["frozen_after_ms"]
     frozen_ms += QUIET_SPELLS * sensor["usual_ms"]
@@ -217,13 +224,22 @@ def _is_frozen(sensor: Record, limit: Record, value: float, now: int, calm: bool
             sensor["usual_ms"] += SPELL_WEIGHT * (min(spell_ms, frozen_ms) - sensor["usual_ms"])
         sensor["changed_ms"], spell_ms = now, 0.0
     # A slow feed shows few readings in that time, and a few can be equal by chance.
-    return bool(spell_ms >= max(frozen_ms, EQUAL_SCANS * (now - sensor["read_ms"])))
+    return bool(spell_ms >= max(frozen_ms, settings["frozen_readings"] * (now - sensor["read_ms"])))
 
 
 @kernel
-def _is_spike(sensor: Record, limit: Record, settings: Record, value: float, now: int) -> bool:
+def _is_spike(
+    sensors: Records, j: int, limit: Record, settings: Record, value: float, now: int
+) -> bool:
+    sensor, before = sensors[j], sensors[int(limit["upstream"])]
     jump = abs(value - sensor["good"])
     if not jump > limit["max_jump"]:
+        return False
+    # A jump at the same moment may be a fault of a shared cable.
+    carried = (
+        limit["upstream"] >= 0 and 0 < now - before["jumped_ms"] <= 1e3 * settings["carried_s"]
+    )
+    if carried and 0 < (value - sensor["good"]) / before["jump"] <= CARRIED_GROWTH:
         return False
     lasted = (now - sensor["good_ms"]) / (1000 * settings["new_level_s"])
     allowed = limit["max_jump"] * (1 + (now - sensor["read_ms"]) / 60_000 + lasted)

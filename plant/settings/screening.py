@@ -12,6 +12,10 @@ class ScreeningSettings(Settings):
     """After a thermocouple jumps, its new level is accepted once it has lasted this long."""
     moving_share: float = Field(default=1 / 6, gt=0)
     """When this share of the thermocouples jump at once, the bed has changed and not a sensor."""
+    carried_s: float = Field(default=300, ge=0)
+    """A jump is real if the box before made one like it this recently: the bed carries it along."""
+    frozen_readings: int = Field(default=5, ge=1)
+    """However slow the feed, a sensor is frozen only once it has repeated a value this often."""
     control_change: float = Field(default=0.2, gt=0)
     """The `max_change` of a control's signal that has none of its own."""
     confirm_s: float = Field(default=30, ge=0)
@@ -36,3 +40,5 @@ class ScreeningSettings(Settings):
 
     gap_periods: float = Field(default=10, ge=1)
     """A longer silence is a gap, unless the feed is always so slow. Delays start again after it."""
+    dead_intervals: float = Field(default=3, gt=1)
+    """A live feed is dead once it has been silent for this many of its usual intervals."""

@@ -7,8 +7,8 @@ from sinterwise.plant.sensors.intake import NEVER
 from sinterwise.store.journal.schema import FOREVER
 from sinterwise.store.journal.timing import CLOCK_SLACK_MS, Currency, Timing
 
-MISSED_INTERVALS, LEAST_PERIODS, LEAST_WAIT_MS = 3, 2, 10_000
-"""A feed is dead after three of its usual intervals, but not before two periods or ten seconds."""
+LEAST_PERIODS, LEAST_WAIT_MS = 2, 10_000
+"""However fast a feed is, it is not dead before this many periods and this time have passed."""
 
 LONGEST_INTERVAL_MS, LONGEST_DELAY_MS = 1_200_000, 900_000
 """A feed that is always slower or later than this is not learnt as usual."""
@@ -20,6 +20,7 @@ class Feed(NamedTuple):
     """When a strand's samples arrive. It is immutable, so a failed commit can restore it."""
 
     period_ms: int
+    dead_intervals: float
     stamp_ms: int = NEVER
     """The time stamp of the newest sample."""
     arrived_ms: int = NEVER
@@ -44,7 +45,8 @@ class Feed(NamedTuple):
         """How long the next sample may take."""
         interval_ms = max(_usual(self.steps_ms), _usual(self.waits_ms))
         interval_ms = min(interval_ms or self.period_ms, max(LONGEST_INTERVAL_MS, self.period_ms))
-        return max(MISSED_INTERVALS * interval_ms, LEAST_PERIODS * self.period_ms, LEAST_WAIT_MS)
+        missed_ms = round(self.dead_intervals * interval_ms)
+        return max(missed_ms, LEAST_PERIODS * self.period_ms, LEAST_WAIT_MS)
 
     def heard(self, stamps_ms: Iterable[int], now_ms: int, *, present: bool = False) -> "Feed":
         """The feed after samples that are newer than all before. `present` says that they are
@@ -63,13 +65,13 @@ class Feed(NamedTuple):
             waits_ms = (*waits_ms[1 - REMEMBERED :], now_ms - self.arrived_ms)
             beat_ms, delays_ms = now_ms, (*delays_ms[1 - REMEMBERED :], delay_ms)
         learnt = steps_ms, beat_ms, waits_ms, delays_ms
-        feed = Feed(self.period_ms, stamp_ms, now_ms, NEVER, FOREVER, self.was_live, *learnt)
+        feed = Feed(*self[:2], stamp_ms, now_ms, NEVER, FOREVER, self.was_live, *learnt)
 
         wait_ms, delay_ms = feed.wait_ms, age_ms if present else _usual(delays_ms)
         if age_ms < delay_ms + wait_ms:
             expires_ms = min(now_ms, stamp_ms + delay_ms) + wait_ms
             live_from_ms = min(now_ms - delay_ms, stamp_ms) - wait_ms + 1
-            return Feed(self.period_ms, stamp_ms, now_ms, expires_ms, live_from_ms, True, *learnt)
+            return Feed(*self[:2], stamp_ms, now_ms, expires_ms, live_from_ms, True, *learnt)
         loading = not self.was_live and (self.stamp_ms == NEVER or not self.is_dead(now_ms))
         expires_ms = now_ms + wait_ms if loading else min(self.expires_ms, now_ms)
         return feed._replace(expires_ms=expires_ms)
@@ -94,9 +96,8 @@ class Feed(NamedTuple):
         return Currency(Timing.LIVE if live else Timing.HISTORY, arrived_ms, self.expires_ms)
 
 
-def recalled(period_ms: int, decided: Iterable[tuple[int, Currency]], was_live: bool) -> Feed:
-    """Rebuilds the feed after a restart, from the timing of the last few hundred decisions."""
-    feed = Feed(period_ms)
+def recalled(feed: Feed, decided: Iterable[tuple[int, Currency]], was_live: bool) -> Feed:
+    """Rebuilds a new `feed` after a restart, from the timing of the last few hundred decisions."""
     for time_ms, (timing, arrived_ms, expires_ms) in decided:
         if time_ms < feed.stamp_ms and timing is Timing.LIVE:  # Samples may have been set aside.
             feed = feed._replace(stamp_ms=NEVER)

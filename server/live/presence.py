@@ -46,9 +46,9 @@ class Presence:
     def __init__(self, journal: JournalWriter, timeline: Timeline, clock: Clock) -> None:
         self._journal, self._timeline, self._clock = journal, timeline, clock
         self.recorder = Recorder(journal, timeline, self._add)
-        period_ms = timeline.now.decider.strand.period_s * 1000
-        decided = journal.currencies(_RECALLED_DECISIONS)
-        feed = recalled(period_ms, decided, bool(journal.note(_WAS_LIVE)))
+        strand, decided = timeline.now.decider.strand, journal.currencies(_RECALLED_DECISIONS)
+        feed = Feed(strand.period_s * 1000, strand.screening.dead_intervals)
+        feed = recalled(feed, decided, bool(journal.note(_WAS_LIVE)))
         self.awareness = Awareness(feed._replace(stamp_ms=timeline.now.memory.latest_ms))
         self._begin()
 

@@ -68,7 +68,7 @@ def test_a_missing_feature_gives_the_regression_on_the_others():
     linear = Linear(ridge(x), np.ones(2), np.ones(2), x.T @ x / 500, penalties, 500)
     rows, variance = linear.apply(x * [1, np.nan, 1, np.nan], linear.weights)
     np.testing.assert_allclose(rows[:, 4:], x[:, ::2] @ ridge(x[:, ::2]), atol=1e-9)
-    np.testing.assert_allclose(variance, np.var(rows[:, 4:] - y, axis=0), rtol=0.3)
+    np.testing.assert_allclose(variance[0], np.var(rows[:, 4:] - y, axis=0), rtol=0.3)
 
 
 def test_table_1_filters_the_papers_strand_alone_and_repeats_go_everywhere():

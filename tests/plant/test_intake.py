@@ -159,3 +159,19 @@ def test_memory_survives_a_new_signal():
     new = Intake(wider)
     _, [row] = new.take(new.resume(memory), samples(wider, {60: {"speed": 2.0}}))
     assert row.values[wider.names.index("speed")] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("before_c", "minutes_later", "fault"),
+    [(90, 2, Fault.NONE), (90, 0, Fault.SPIKE), (90, 8, Fault.SPIKE), (250, 2, Fault.SPIKE)],
+    ids=["carried", "together", "long ago", "the other way"],
+)
+def test_a_jump_that_the_bed_carries_along_is_no_spike(before_c, minutes_later, fault):
+    readings = {
+        60 * minute: {
+            "box17_temp": (170 if minute < 3 else before_c) + minute / 10,
+            "box18_temp": (230 if minute < 3 + minutes_later else 115) + minute / 10,
+        }
+        for minute in range(4 + minutes_later)
+    }
+    assert rows(STRAND, readings)[-1].faults[STRAND.names.index("box18_temp")] == fault

@@ -38,11 +38,15 @@ class Judge:
     def __init__(self, site, strand):
         self._site, self._length_m = site, strand.geometry.length_m
         self._interval_min = site.interval_s / 60
+        self._boxes = {
+            signal.name for signal in strand.columns if signal.is_thermocouple and signal.declared
+        }
         self._now = 0.0
         """This and all other times are in minutes."""
         self._mishap = self._odd_reading = self._boxes_sent = NEVER
         self._spoilt = defaultdict(lambda: NEVER)
         self._stop_sent = self._unknown_since = None
+        self._stop_shown_min = 0
         self._alerts = set()
         self.checked = Counter()
         """How often each invariant had something to say."""
@@ -65,8 +69,9 @@ class Judge:
         witness = "speed" if self._site.has_speed else "main_suction"
         if not stopped or witness in scan.spoilt:
             self._stop_sent = None
-        elif self._stop_sent is None and not scan.delay_ms:
-            self._stop_sent = now
+        elif not scan.delay_ms:
+            self._stop_sent = self._stop_sent or now
+            self._stop_shown_min = now - self._stop_sent
 
     def _since(self, minute):
         return self._now - minute
@@ -97,9 +102,15 @@ class Judge:
         self._alerts = alerts
 
     def _a_stopped_strand_does_not_burn(self, said):
-        # A throttled fan counts from its second reading.
-        wait = 2 if self._site.has_speed else 2 * max(self._interval_min, 1)
-        if self._stop_sent is not None and self._since(self._stop_sent) >= wait:
+        """A feed that dies before it has shown the stop falls under the next invariant."""
+        if self._stop_sent is None:
+            return
+        if self._site.has_speed:
+            whole_period = self._stop_shown_min + self._interval_min >= 1
+            shown = whole_period and self._since(self._stop_sent) >= 2
+        else:  # A throttled fan counts from its second reading.
+            shown = self._stop_shown_min >= 2 * max(self._interval_min, 1)
+        if shown:
             self.checked["stopped"] += 1
             assert said.current.state == pb.STATE_UNKNOWN
 
@@ -119,7 +130,8 @@ class Judge:
     def _no_healthy_sensor_is_blamed(self, said, alerts):
         grace = self._longer(SENSOR_RECOVERS_MIN)
         fired = {rule.id for rule in said.fired_rules}
-        blames_the_feed = said.timing == pb.TIMING_DEAD or "no-thermocouples" in fired
+        silent = {it.signal for it in said.reading_problems if it.problem == pb.PROBLEM_SILENT}
+        blames_the_feed = "no-thermocouples" in fired or silent >= self._boxes
         for found in said.reading_problems:
             if found.signal.startswith("box") and not blames_the_feed:
                 self.checked["blamed"] += 1
