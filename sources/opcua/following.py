@@ -61,6 +61,8 @@ class _Follower:
             session, self._step_ms, source.settings.timeout_s, self._words
         )
         self._gap_warnings: list[str] = []
+        self._opened_ms: int | None = None
+        """The tick of the subscription's first values, until the first change has come."""
 
     async def run(self) -> None:
         self._nodes = await self._find_nodes()
@@ -119,6 +121,7 @@ class _Follower:
         sampler.recorded(steady, offset_ms)
         await self._fill(after_ms, sampler.tick_of(newest_ms) - self._step_ms)
         sampler.opened(first, newest_ms, now_ms)
+        self._opened_ms = sampler.tick_of(newest_ms)
 
     async def _fill(self, after_ms: int, until_ms: int) -> None:
         history = HistoryReader(self._session, self._nodes.found, self._words)
@@ -145,8 +148,17 @@ class _Follower:
         for arrived_ms, changes in arrivals:
             if stamps := [change.stamp_ms for change in changes if change.stamp_ms]:
                 self._clock.observe(median_high(stamps), arrived_ms)
+                await self._fill_before(min(min(stamps) + self._clock.offset_ms, arrived_ms))
             self._sampler.arrived(changes, self._clock.offset_ms, arrived_ms)
         await self._store(confirmed_ms)
+
+    async def _fill_before(self, change_ms: int) -> None:
+        """A server that has just started may write a backlog at once. A subscription sees only the
+        last of those values, so the history is read again up to the first change."""
+        opened_ms, self._opened_ms = self._opened_ms, None
+        until_ms = self._sampler.tick_of(change_ms) - self._step_ms
+        if opened_ms is not None and until_ms > opened_ms >= self._sampler.latest_ms:
+            await self._fill(opened_ms, until_ms)
 
     async def _store(self, confirmed_ms: int) -> None:
         if (samples := self._sampler.take(confirmed_ms)) is None:

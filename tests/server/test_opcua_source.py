@@ -57,6 +57,18 @@ def test_values_stamps_and_statuses_from_the_history_and_live(plc, tmp_path):
     assert stored(folder, "box05_temp") == dict.fromkeys(speeds, 65.0)
 
 
+def test_a_backlog_that_is_written_just_after_the_connection_is_not_lost(plc, tmp_path):
+    start = now_ms(-8)
+    plc.write((start, {"Backlog.speed": 2.0}))
+    folder = folder_with(tmp_path, plain(plc), {"speed": "ns=2;s=Backlog.speed"})
+    speeds = {start + 1000 * second: 2 + second / 64 for second in range(8)}
+    with client_of(folder) as client:
+        wait_until_connected(client)
+        plc.write(*[(at, {"Backlog.speed": speed}) for at, speed in speeds.items()][1:])
+        eventually(lambda: max(speeds) in stored(folder, "speed"))
+    assert stored(folder, "speed") == speeds
+
+
 def test_a_node_that_appears_later_is_read(plc, tmp_path, monkeypatch):
     monkeypatch.setattr(following, "LOOK_AGAIN_S", 0.2)
     nodes = {"speed": "ns=2;s=B.speed", "damper": {"tag": "ns=2;s=B.damper", "scale": 100}}
