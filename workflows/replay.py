@@ -1,13 +1,23 @@
 """The decisions that the server would have made over a history."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from sinterwise.decision.answer import Decision
+from sinterwise.decision.knowledge import load_rules
 from sinterwise.decision.step import Decider, report_lab, runs, step
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.samples import History
+from sinterwise.plant.settings.strand import Strand
 from sinterwise.progress import Progress, silent
+from sinterwise.store.model_files import from_files, to_files
+from sinterwise.workflows.second_core import SecondCore
+
+T = TypeVar("T")
+
+FEWEST_ROWS_BESIDE = 3000
+"""A shorter replay is over before a second process has loaded its rules."""
 
 
 def replay(
@@ -21,6 +31,31 @@ def replay(
         done += len(run)
         yield from decisions
     progress("Replaying", 1)
+
+
+def replay_beside(
+    core: SecondCore,
+    history: History,
+    lab: Sequence[LabResult],
+    decider: Decider,
+    summary: Callable[[Decision], T],
+) -> Iterator[T]:
+    """The `summary` of each decision, which should be small."""
+    parts = decider.strand, decider.rules.texts, to_files(decider.models)
+    return core.stream(_summaries, history, lab, *parts, summary)
+
+
+def _summaries(
+    history: History,
+    lab: Sequence[LabResult],
+    strand: Strand,
+    texts: Mapping[str, str],
+    models: tuple[str, dict[str, bytes]],
+    summary: Callable[[Decision], T],
+) -> Iterator[T]:
+    decider = Decider(strand, load_rules(strand, texts), from_files(*models))
+    collect_rarely()
+    return map(summary, replay(history, lab, decider))
 
 
 def collect_rarely() -> None:

@@ -1,7 +1,6 @@
 """Decisions as a CSV file: one row a period, and an empty cell for what was not answered."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from itertools import islice
 from operator import add
@@ -13,10 +12,10 @@ from sinterwise.decision.step import Decider
 from sinterwise.plant.lab import LabResult
 from sinterwise.plant.samples import History
 from sinterwise.progress import Progress, silent
-from sinterwise.workflows import second_core
 from sinterwise.workflows.record.columns import DecisionColumns
 from sinterwise.workflows.record.table_files import RowSource, write_csv
-from sinterwise.workflows.replay import replay
+from sinterwise.workflows.replay import FEWEST_ROWS_BESIDE, replay, replay_beside
+from sinterwise.workflows.second_core import SecondCore
 
 BATCH_ROWS = 500
 
@@ -27,23 +26,23 @@ def write_replay(
     lab: Sequence[LabResult],
     decider: Decider,
     *,
+    core: SecondCore | None = None,
     progress: Progress = silent,
 ) -> None:
     """Where the quality estimates and the rest do not depend on each other, each gets a core."""
     strand, rules, models = decider.strand, decider.rules, decider.models
     horizons_s = models.forecaster.horizons_s if models.forecaster else ()
     columns = DecisionColumns().widened(horizons_s, decider.quality.names)
-    with ExitStack() as stack:
-        if second_core.is_worth_it(history) and _parts(decider):
-            estimating = Decider(strand, rules, replace(models, forecaster=None))
-            forecasting = Decider(strand, rules, replace(models, quality=None))
-            beside = second_core.replay_beside(history, lab, estimating, columns.quality_cells)
-            rest = map(columns.other_cells, replay(history, lab, forecasting, progress=progress))
-            rows = map(add, rest, stack.enter_context(beside))
-        else:
-            rows = map(columns.cells, replay(history, lab, decider, progress=progress))
-        batches = iter(lambda: list(islice(rows, BATCH_ROWS)), [])
-        write_csv(file, RowSource(columns.columns(), batches), strand.zone, quoted=False)
+    if core and len(history) >= FEWEST_ROWS_BESIDE and _parts(decider):
+        estimating = Decider(strand, rules, replace(models, forecaster=None))
+        forecasting = Decider(strand, rules, replace(models, quality=None))
+        beside = replay_beside(core, history, lab, estimating, columns.quality_cells)
+        rest = map(columns.other_cells, replay(history, lab, forecasting, progress=progress))
+        rows = map(add, rest, beside)
+    else:
+        rows = map(columns.cells, replay(history, lab, decider, progress=progress))
+    batches = iter(lambda: list(islice(rows, BATCH_ROWS)), [])
+    write_csv(file, RowSource(columns.columns(), batches), strand.zone, quoted=False)
 
 
 def _parts(decider: Decider) -> bool:

@@ -1,72 +1,75 @@
-"""One of two long replays, in a process of its own."""
+"""Long work in a process of its own, beside the command that needs its results."""
 
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from itertools import islice
 from multiprocessing.connection import Connection
-from typing import TypeAlias, TypeVar
+from typing import ParamSpec, TypeVar
 
-from sinterwise.decision.answer import Decision
-from sinterwise.decision.knowledge import load_rules
-from sinterwise.decision.step import Decider
-from sinterwise.plant.lab import LabResult
-from sinterwise.plant.samples import History
-from sinterwise.store.model_files import from_files, to_files
-from sinterwise.workflows.replay import collect_rarely, replay
-
+P = ParamSpec("P")
 T = TypeVar("T")
-Summary: TypeAlias = Callable[[Decision], T]
 
-FEWEST_ROWS = 10_000
-"""A shorter replay does not pay for the start of a process."""
-
-BATCH_ROWS = 256
+BATCH_ITEMS = 256
 
 
-def is_worth_it(history: History) -> bool:
-    return len(history) >= FEWEST_ROWS and (os.cpu_count() or 1) > 1
+class SecondCore:
+    """Does one piece of work."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def stream(
+        self, work: Callable[P, Iterable[T]], *arguments: P.args, **options: P.kwargs
+    ) -> Iterator[T]:
+        """Begins at once. The work, its arguments and what it yields must pickle."""
+        with suppress(OSError):
+            self._connection.send((work, arguments, options))
+
+        def received() -> Iterator[T]:
+            done = 0
+            try:
+                while batch := self._connection.recv():
+                    done += len(batch)
+                    yield from batch
+            except (EOFError, OSError):
+                # The process has died. If that was a fault of the work, it now shows here.
+                yield from islice(work(*arguments, **options), done, None)
+
+        return received()
 
 
 @contextmanager
-def replay_beside(
-    history: History, lab: Sequence[LabResult], decider: Decider, summary: Summary[T]
-) -> Iterator[Iterator[T]]:
-    """The `summary` of each decision. It must pickle, and give something small."""
+def second_core(module: str, *, wanted: bool = True) -> Iterator[SecondCore | None]:
+    """Enter it early: the process imports `module` while the caller reads its input.
+
+    It gives None on a machine with one core.
+    """
+    if not wanted or (os.cpu_count() or 1) < 2:
+        yield None
+        return
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_work, args=(theirs,), daemon=True)
+    process = context.Process(target=_serve, args=(theirs, module), daemon=True)
     process.start()
     theirs.close()
-
-    def received() -> Iterator[T]:
-        done, models = 0, to_files(decider.models)
-        try:
-            ours.send((history, lab, decider.strand, decider.rules.texts, models, summary))
-            while batch := ours.recv():
-                done += len(batch)
-                yield from batch
-        except (EOFError, OSError):
-            # It has died. If that was a fault of the replay, it now shows here.
-            yield from map(summary, islice(replay(history, lab, decider), done, None))
-
     try:
-        yield received()
+        yield SecondCore(ours)
     finally:
         process.terminate()
         process.join()
         ours.close()
 
 
-def _work(connection: Connection) -> None:
+def _serve(connection: Connection, module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the first process.
-    with suppress(EOFError, ConnectionError):
-        history, lab, strand, texts, models, summary = connection.recv()
-        decider = Decider(strand, load_rules(strand, texts), from_files(*models))
-        collect_rarely()
-        summaries = map(summary, replay(history, lab, decider))
-        while batch := list(islice(summaries, BATCH_ROWS)):
+    import_module(module)
+    with suppress(Exception):  # The first process does the work again, and reports the error.
+        work, arguments, options = connection.recv()
+        items = iter(work(*arguments, **options))
+        while batch := list(islice(items, BATCH_ITEMS)):
             connection.send(batch)
         connection.send([])

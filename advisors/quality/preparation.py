@@ -127,7 +127,8 @@ def fill_gaps(hourly: Floats, longest: int) -> Floats:
 def fit_scaler(rows: Floats, *, relative: bool) -> tuple[Scaler, int]:
     """Box-plot fences and z-scores, and how many of the values lie outside the fences."""
     rows = np.where(np.isnan(rows).all(axis=0), 0.0, rows)
-    least, first, third, most = np.nanquantile(rows, [0.01, 0.25, 0.75, 0.99], axis=0)
+    quantile = np.nanquantile if np.isnan(rows).any() else np.quantile  # It is far quicker.
+    least, first, third, most = quantile(rows, [0.01, 0.25, 0.75, 0.99], axis=0)
     reach = (3.0 if relative else 1.5) * (third - first)
     low, high = first - reach, third + reach
     # A set point is still for hours, and its few moves are the signal and not outliers.

@@ -47,13 +47,14 @@ def command(
     from sinterwise.workflows.backtest.quality_tables import target_tables
     from sinterwise.workflows.backtest.tables import forecast_tables
     from sinterwise.workflows.backtest.whole import backtest, summary_tables
+    from sinterwise.workflows.second_core import second_core
 
     folder = open_folder(directory)
     out, strand, sources = out or directory / "backtest.html", folder.strand, history + (lab or [])
     refuse_to_overwrite(out, folder, sources)
     rules, papers = folder.load_rules(), papers or as_json or recipe == "paper"
     # Opened first, so that a path that cannot be written fails before the work and not after it.
-    with replacing(out) as file:
+    with replacing(out) as file, second_core(backtest.__module__, wanted=bool(lab)) as core:
         reading = Report()
         rows, results = read_inputs(strand, history, lab, reading)
         with progress_bars() as progress:
@@ -65,6 +66,7 @@ def command(
                 recipe=recipe,
                 seed=seed,
                 papers=papers,
+                core=core,
                 progress=progress,
             )
         shown_sources, notes = [*map(shown, sources)], [*found.notes, *reading.summary()]

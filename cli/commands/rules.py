@@ -273,13 +273,15 @@ def _show_impact(
     from sinterwise.times import iso
     from sinterwise.workflows.replay import collect_rarely
     from sinterwise.workflows.rules.impact import changes_over
+    from sinterwise.workflows.second_core import second_core
 
     strand, models = folder.strand, folder.load_models()
-    history, results = read_inputs(strand, sources, lab)
-    old, new = Decider(strand, before, models), Decider(strand, after, models)
-    collect_rarely()
-    with progress_bars() as progress:
-        changes = changes_over(history, results, old, new, progress=progress)
+    with second_core(changes_over.__module__) as core:
+        history, results = read_inputs(strand, sources, lab)
+        old, new = Decider(strand, before, models), Decider(strand, after, models)
+        collect_rarely()
+        with progress_bars() as progress:
+            changes = changes_over(history, results, old, new, core=core, progress=progress)
     period_min = strand.period_s / 60
     rows = [
         (

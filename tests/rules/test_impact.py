@@ -10,7 +10,7 @@ from sinterwise.decision.knowledge import load_rules, shipped_texts
 from sinterwise.decision.step import Decider
 from sinterwise.plant.sensors.intake import Intake
 from sinterwise.plant.simulator import CALM, Plant, Simulator
-from sinterwise.workflows import second_core
+from sinterwise.workflows import replay, replay_file
 from sinterwise.workflows.replay_file import write_replay
 from sinterwise.workflows.rules.impact import (
     changes_between,
@@ -20,6 +20,7 @@ from sinterwise.workflows.rules.impact import (
     said_over,
 )
 from sinterwise.workflows.rules.thresholds import texts_with
+from sinterwise.workflows.second_core import second_core
 from tests.readings import START_MS
 from tests.server.strands import STRAND, models
 
@@ -72,16 +73,19 @@ def test_a_diff_leaves_out_only_the_models_that_the_edit_cannot_reach(texts, nee
 def test_a_replay_on_two_cores_writes_the_same_file(monkeypatch):
     one, two, replays = BytesIO(), BytesIO(), []
     write_replay(one, *past(), decider())
-    monkeypatch.setattr(second_core, "is_worth_it", lambda history: True)
-    monkeypatch.setattr(second_core, "replay", lambda *arguments: replays.append(arguments))
-    write_replay(two, *past(), decider())
+    monkeypatch.setattr(replay_file, "FEWEST_ROWS_BESIDE", 1)
+    monkeypatch.setattr(replay, "replay", lambda *arguments: replays.append(arguments))
+    with second_core("sinterwise") as core:
+        write_replay(two, *past(), decider(), core=core)
     assert two.getvalue() == one.getvalue()
     assert not replays, "the second process did its part"
 
 
-def test_if_the_second_process_is_killed_the_first_does_its_work():
+def test_if_the_second_process_is_killed_the_first_does_its_work(monkeypatch):
     others = set(multiprocessing.active_children())
-    with second_core.replay_beside(*past(), decider(), said_in) as said:
+    monkeypatch.setattr(replay, "collect_rarely", lambda: None)
+    with second_core("sinterwise") as core:
         (helper,) = set(multiprocessing.active_children()) - others
         helper.kill()
+        said = replay.replay_beside(core, *past(), decider(), said_in)
         assert list(said) == list(said_over(*past(), decider()))

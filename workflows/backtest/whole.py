@@ -1,9 +1,10 @@
 """A whole backtest: the forecasts, and the quality advisors where there are lab results."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,8 +20,11 @@ from sinterwise.workflows.backtest.past import measure_past
 from sinterwise.workflows.backtest.quality import QualityBacktest, backtest_quality
 from sinterwise.workflows.backtest.results import ForecastBacktest, Series
 from sinterwise.workflows.backtest.verdict import verdict
+from sinterwise.workflows.second_core import SecondCore
 from sinterwise.workflows.strays import without_strays
 from sinterwise.workflows.training import Recipe
+
+T = TypeVar("T")
 
 FORMAT = 2
 
@@ -47,25 +51,39 @@ def backtest(
     recipe: Recipe = "default",
     seed: int = 0,
     papers: bool = False,
+    core: SecondCore | None = None,
     progress: Progress = silent,
 ) -> Backtest:
     """`papers` adds the burn-through paper's GBDT and input selection, which take long."""
     history, notes = without_strays(history, strand)
     past = measure_past(history, strand, rules, progress)
+    of_quality = partial(
+        backtest_quality,
+        past.table,
+        lab,
+        strand,
+        states=past.rows_by_state(),
+        recipe=recipe,
+        seed=seed,
+    )
+    beside = core.stream(_once, of_quality) if core and lab else None
     forecasts, found = backtest_forecasts(
         past, recipe=recipe, seed=seed, papers=papers, progress=progress
     )
     notes += found
     quality = None
     if lab:
-        states = past.rows_by_state()
-        quality, quality_notes = backtest_quality(
-            past.table, lab, strand, states=states, recipe=recipe, seed=seed, progress=progress
-        )
+        progress("Backtesting quality", 0)
+        quality, quality_notes = next(beside) if beside else of_quality(progress=progress)
+        progress("Backtesting quality", 1)
         notes += quality_notes
     if forecasts is None and quality is None:
         raise InputError("\n  ".join(["there is nothing to backtest", *notes]))
     return Backtest(forecasts, quality, tuple(notes), tuple(verdict(past, forecasts, quality)))
+
+
+def _once(work: Callable[[], T]) -> Iterator[T]:
+    yield work()
 
 
 def summary_tables(

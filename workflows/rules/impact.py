@@ -15,8 +15,8 @@ from sinterwise.plant.lab import LabResult
 from sinterwise.plant.samples import History
 from sinterwise.progress import Progress, silent
 from sinterwise.rules.engine.analysis.edited import edited_facts
-from sinterwise.workflows import second_core
-from sinterwise.workflows.replay import replay
+from sinterwise.workflows.replay import FEWEST_ROWS_BESIDE, replay, replay_beside
+from sinterwise.workflows.second_core import SecondCore
 
 _WAYS = {1: "raise", -1: "lower"}
 
@@ -107,16 +107,17 @@ def changes_over(
     old: Decider,
     new: Decider,
     *,
+    core: SecondCore | None = None,
     progress: Progress = silent,
 ) -> dict[str, Changes]:
     """Both replays see the plant as it ran, so neither knows how other advice would have acted."""
     models = models_that_matter(old, new)
     old, new = (Decider(it.strand, it.rules, models) for it in (old, new))
-    after = said_over(history, lab, new, progress=progress)
-    if not second_core.is_worth_it(history):
-        return changes_between(history, said_over(history, lab, old), after)
-    with second_core.replay_beside(history, lab, old, said_in) as before:
-        return changes_between(history, before, after)
+    if core and len(history) >= FEWEST_ROWS_BESIDE:
+        before = replay_beside(core, history, lab, old, said_in)
+    else:
+        before = said_over(history, lab, old)
+    return changes_between(history, before, [*said_over(history, lab, new, progress=progress)])
 
 
 def models_that_matter(old: Decider, new: Decider) -> Models:
