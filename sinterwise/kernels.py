@@ -1,10 +1,13 @@
 """How this project compiles a function with numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import EnumType
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 
@@ -29,12 +32,27 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         with suppress(Exception):
             super().save_overload(*arguments)
 
+    def _index_key(self, *arguments: Any) -> Any:
+        """numba's own notices a change only in the kernel's own file."""
+        return super()._index_key(*arguments), tuple(_built_in(self._py_func))
+
+
+def _built_in(function: Any) -> Iterator[str]:
+    """The constants and the other kernels that become part of its machine code."""
+    for value in map(function.__globals__.get, function.__code__.co_names):
+        if called := getattr(value, "py_func", None):
+            yield str(Path(called.__code__.co_filename).stat().st_mtime)
+            yield from _built_in(called)
+        elif isinstance(value, EnumType):
+            yield repr(value.__members__)
+        elif isinstance(value, int | float | tuple | np.ndarray):
+            yield repr(np.asarray(value).tolist())
+
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use and keep the result on disk. Division follows NumPy, and never raises.
 
-    numba notices a change only in the kernel's own file, so kernels call no other file's kernels.
-    They hash nothing: the code for sets and dicts cannot be loaded without the compiler.
+    Kernels hash nothing: the code for sets and dicts cannot be loaded without the compiler.
     """
     # No kernel is called from C, so none needs the time that a wrapper for that takes to compile.
     options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}

@@ -1,14 +1,24 @@
 import importlib.util
+import sys
+from types import SimpleNamespace
 
 import pytest
 from numba.core import caching
 
-SOURCE = "from sinterwise.kernels import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+SOURCE = """
+from factor import TWO
+from sinterwise.kernels import kernel
+
+@kernel
+def double(x):
+    return TWO * x
+"""
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, monkeypatch):
     (tmp_path / "doubling.py").write_text(SOURCE)
+    monkeypatch.setitem(sys.modules, "factor", SimpleNamespace(TWO=2))
 
     def load():
         spec = importlib.util.spec_from_file_location("doubling", tmp_path / "doubling.py")
@@ -35,3 +45,12 @@ def test_a_kernel_runs_where_no_folder_can_be_written(load, monkeypatch):
 
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
     assert load()(2) == 4
+
+
+def test_a_kernel_is_compiled_again_when_a_constant_of_another_file_changes(
+    load, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    assert load()(2) == 4
+    sys.modules["factor"].TWO = 3
+    assert load()(2) == 6
