@@ -1,8 +1,9 @@
 """Random readings on the real engine. It finds what floats do, which the prover cannot see."""
 
 import math
+import struct
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from tempfile import TemporaryDirectory
 
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings
@@ -28,6 +29,9 @@ from sinterwise.rules.engine.variables import Value, Variable
 
 FARTHEST = 1e4
 """How far a reading that has no limits of its own may stray from zero."""
+
+USUALLY_ON = 5
+"""Timed rules that came on earlier, in one case."""
 
 _Case = tuple[Mapping[str, Value], frozenset[Rule]]
 
@@ -88,8 +92,18 @@ def situations(chain: Sequence[RuleFile]) -> st.SearchStrategy[_Case]:
         if name in names
     }
     timed = [rule for rule in rules if rule.timing]
-    on = st.frozensets(st.sampled_from(timed)) if timed else st.just(frozenset[Rule]())
-    return st.tuples(st.fixed_dictionaries(values), on)
+    share_on, numbers = min(0.5, USUALLY_ON / (len(timed) or 1)), len(values) + len(timed)
+
+    def case(drawn: bytes) -> _Case:
+        shares = [number / 2**32 for number in struct.unpack(f">{numbers}I", drawn)]
+        given = {
+            name: value(share) for (name, value), share in zip(values.items(), shares, strict=False)
+        }
+        rest = zip(timed, shares[len(values) :], strict=True)
+        return given, frozenset(rule for rule, share in rest if share > 1 - share_on)
+
+    # One draw for the whole case: a draw takes hypothesis longer than the rules take to run.
+    return st.binary(min_size=4 * numbers, max_size=4 * numbers).map(case)
 
 
 def _flips_by_tables(chain: Sequence[RuleFile], comparison: Comparison, name: str) -> set[float]:
@@ -102,14 +116,24 @@ def _flips_by_tables(chain: Sequence[RuleFile], comparison: Comparison, name: st
     return {cut for case in table_cases(keys, read) for cut in cuts.at(case) or ()}
 
 
-def _values(variable: Variable, borders: set[float]) -> st.SearchStrategy[Value]:
-    """Plain floats all but never land on a threshold, which is where `<` and `<=` differ."""
+def _values(variable: Variable, borders: set[float]) -> Callable[[float], Value]:
+    """From a random share of 1 to a value. Half of the numbers are on or beside a threshold, which
+    is where `<` and `<=` differ."""
     if variable.kind != "number":
-        return st.sampled_from([*reversed(variable.options), *variable.options, None])
+        options = [*reversed(variable.options), *variable.options, None]
+        return lambda share: options[int(share * len(options))]
     low, high = variable.low, variable.high
     near = [border + step for step in (0, 0, 1, -1, 0.01, -0.01) for border in sorted(borders)]
     near += [math.nextafter(border, end) for border in sorted(borders) for end in (low, high)]
-    seeds = [it for it in near if low <= it <= high and (it.is_integer() or not variable.whole)]
-    ends = min(max(low, -FARTHEST), high), max(min(high, FARTHEST), low)
-    anywhere = st.floats(*ends).map(lambda it: float(round(it)) if variable.whole else it)
-    return st.sampled_from([*seeds, *[None] * (1 + len(seeds) // 8)]) | anywhere
+    first, last = min(max(low, -FARTHEST), high), max(min(high, FARTHEST), low)
+    near += 0.0, first, last
+    seeds = [it for it in near if low <= it <= high and (it % 1 == 0 or not variable.whole)]
+    picks: list[Value] = [*seeds, *[None] * (1 + len(seeds) // 8)]
+
+    def value(share: float) -> Value:
+        if share < 0.5:
+            return picks[int(2 * share * len(picks))]
+        anywhere = first + (2 * share - 1) * (last - first)
+        return float(round(anywhere)) if variable.whole else anywhere
+
+    return value

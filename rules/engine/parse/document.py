@@ -7,6 +7,7 @@ stays the text that was typed: `no` is not false, nor `020` sixteen.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
@@ -38,6 +39,7 @@ class Pairs:
 Node = Text | Items | Pairs
 
 
+@lru_cache(maxsize=32)  # An edit leaves most files as they were.
 def read_document(text: str, file: str) -> Node:
     if len(text) > MOST_CHARS:
         message = f"the file has {len(text):,} characters, and the limit is {MOST_CHARS:,}"

@@ -1,7 +1,7 @@
 """The text of a condition or a conclusion to an untyped tree."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
 
@@ -29,6 +29,11 @@ def _parser() -> Lark:
     )
 
 
+@lru_cache(maxsize=4096)
+def _tree(text: str, start: str) -> Syntax:
+    return _parser().parse(text, start)
+
+
 def parse(text: Text, start: Literal["expression", "conclusions"] = "expression") -> Syntax:
     split = "split it into several rules that each derive a fact"
     if len(text.value) > MOST_CHARS:
@@ -40,7 +45,7 @@ def parse(text: Text, start: Literal["expression", "conclusions"] = "expression"
         )
         raise text.error(f'"{comma[0]}" has a comma in it', help, comma.span())
     try:
-        tree = _parser().parse(text.value, start)
+        tree = _tree(text.value, start)
     except UnexpectedInput as error:
         raise text.error(*_diagnose(error, text.value, start)) from None
     level = [tree]

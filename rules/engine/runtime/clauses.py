@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 from sinterwise.rules.engine.expressions import And, Condition, Is, Missing, Not, Or, names_in
 from sinterwise.rules.engine.model import FileModel, Rule
-from sinterwise.rules.engine.runtime.network import Network, NetworkClause
+from sinterwise.rules.engine.runtime.network import NetworkClause, network_of
 from sinterwise.rules.engine.runtime.ordering import Share
 from sinterwise.rules.engine.variables import Value
 
@@ -73,7 +73,7 @@ class Block:
             self._add(*share)
         self.tests = tuple(self._tests)
         self.facts = tuple(self._values)
-        self._network = Network(self._clauses)
+        self._network = network_of(tuple(self._clauses))
 
     def settle(self, *results: bool | None) -> Settled:
         """Runs experta on the result of each test."""

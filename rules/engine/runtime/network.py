@@ -9,7 +9,7 @@ import collections.abc
 import logging
 import threading
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 
@@ -60,7 +60,7 @@ class Network:
         self._atoms = list(dict.fromkeys(atoms))
         self._numbers = {atom: number for number, atom in enumerate(self._atoms)}
         self._lock = threading.Lock()
-        self._engine = self._build()
+        self._engine: Any = None
 
     def derive(self, given: Iterable[Hashable]) -> set[Hashable]:
         """Every atom that follows from the given ones."""
@@ -100,3 +100,7 @@ class Network:
         present = (_pattern(self._numbers[atom]) for atom in clause.present)
         absent = (experta.NOT(_pattern(self._numbers[atom])) for atom in clause.absent)
         return experta.Rule(*present, *absent, salience=salience)(conclude)
+
+
+network_of = lru_cache(maxsize=1024)(Network)
+"""Clauses hold no thresholds, so most versions of the rules share most of their networks."""
