@@ -3,8 +3,6 @@
 Users' text is printed as it is: nothing in it is read as markup.
 """
 
-import atexit
-import gc
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -63,12 +61,6 @@ def progress_bars() -> Iterator[Progress]:
             bars.update(tasks[task], completed=done)
 
         yield show
-
-
-def collect_rarely() -> None:
-    """For a command that reads a great many records. It saves a sixth of the time."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # Or leaving walks every object once more.
 
 
 def open_folder(path: Path) -> "StrandFolder":

@@ -1,5 +1,7 @@
-"""Keep the numerical libraries to one thread each."""
+"""Settings of a whole process: the threads of the numerical libraries, and garbage collection."""
 
+import atexit
+import gc
 import os
 
 
@@ -11,3 +13,10 @@ def use_one_thread() -> None:
     """
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
+
+
+def collect_rarely() -> None:
+    """For a process that only works through a long history. That makes millions of objects and few
+    cycles, and the collector would take a twentieth of the time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Or leaving walks every object once more.

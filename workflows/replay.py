@@ -1,7 +1,7 @@
 """The decisions that the server would have made over a history."""
 
-import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import TypeVar
 
 from sinterwise.decision.answer import Decision
@@ -15,6 +15,8 @@ from sinterwise.store.model_files import from_files, to_files
 from sinterwise.workflows.second_core import SecondCore
 
 T = TypeVar("T")
+
+BATCH_ROWS = 500
 
 FEWEST_ROWS_BESIDE = 3000
 """A shorter replay is over before a second process has loaded its rules."""
@@ -42,7 +44,7 @@ def replay_beside(
 ) -> Iterator[T]:
     """The `summary` of each decision, which should be small."""
     parts = decider.strand, decider.rules.texts, to_files(decider.models)
-    return core.stream(_summaries, history, lab, *parts, summary)
+    return chain.from_iterable(core.stream(_summaries, history, lab, *parts, summary))
 
 
 def _summaries(
@@ -52,14 +54,10 @@ def _summaries(
     texts: Mapping[str, str],
     models: tuple[str, dict[str, bytes]],
     summary: Callable[[Decision], T],
-) -> Iterator[T]:
+) -> Iterator[list[T]]:
     decider = Decider(strand, load_rules(strand, texts), from_files(*models))
-    collect_rarely()
-    return map(summary, replay(history, lab, decider))
+    return in_batches(map(summary, replay(history, lab, decider)))
 
 
-def collect_rarely() -> None:
-    """For a process that does nothing but replay. The garbage collector would take a twentieth of
-    its time, and a step leaves no cycles."""
-    gc.freeze()
-    gc.set_threshold(50_000)
+def in_batches(items: Iterator[T]) -> Iterator[list[T]]:
+    return iter(lambda: [*islice(items, BATCH_ROWS)], [])

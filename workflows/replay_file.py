@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from operator import add
 from typing import BinaryIO
 
@@ -14,10 +13,8 @@ from sinterwise.plant.samples import History
 from sinterwise.progress import Progress, silent
 from sinterwise.workflows.record.columns import DecisionColumns
 from sinterwise.workflows.record.table_files import RowSource, write_csv
-from sinterwise.workflows.replay import FEWEST_ROWS_BESIDE, replay, replay_beside
+from sinterwise.workflows.replay import FEWEST_ROWS_BESIDE, in_batches, replay, replay_beside
 from sinterwise.workflows.second_core import SecondCore
-
-BATCH_ROWS = 500
 
 
 def write_replay(
@@ -41,8 +38,7 @@ def write_replay(
         rows = map(add, rest, beside)
     else:
         rows = map(columns.cells, replay(history, lab, decider, progress=progress))
-    batches = iter(lambda: list(islice(rows, BATCH_ROWS)), [])
-    write_csv(file, RowSource(columns.columns(), batches), strand.zone, quoted=False)
+    write_csv(file, RowSource.of(columns.columns(), in_batches(rows)), strand.zone, quoted=False)
 
 
 def _parts(decider: Decider) -> bool:

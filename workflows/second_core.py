@@ -10,10 +10,10 @@ from itertools import islice
 from multiprocessing.connection import Connection
 from typing import ParamSpec, TypeVar
 
+from sinterwise.threads import collect_rarely
+
 P = ParamSpec("P")
 T = TypeVar("T")
-
-BATCH_ITEMS = 256
 
 
 class SecondCore:
@@ -25,16 +25,16 @@ class SecondCore:
     def stream(
         self, work: Callable[P, Iterable[T]], *arguments: P.args, **options: P.kwargs
     ) -> Iterator[T]:
-        """Begins at once. The work, its arguments and what it yields must pickle."""
+        """Begins at once. The work and its arguments must pickle, and it should yield large parts."""
         with suppress(OSError):
             self._connection.send((work, arguments, options))
 
         def received() -> Iterator[T]:
             done = 0
             try:
-                while batch := self._connection.recv():
-                    done += len(batch)
-                    yield from batch
+                while (part := self._connection.recv()) is not None:
+                    done += 1
+                    yield part
             except (EOFError, OSError):
                 # The process has died. If that was a fault of the work, it now shows here.
                 yield from islice(work(*arguments, **options), done, None)
@@ -67,9 +67,9 @@ def second_core(module: str, *, wanted: bool = True) -> Iterator[SecondCore | No
 def _serve(connection: Connection, module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the first process.
     import_module(module)
+    collect_rarely()
     with suppress(Exception):  # The first process does the work again, and reports the error.
         work, arguments, options = connection.recv()
-        items = iter(work(*arguments, **options))
-        while batch := list(islice(items, BATCH_ITEMS)):
-            connection.send(batch)
-        connection.send([])
+        for part in work(*arguments, **options):
+            connection.send(part)
+        connection.send(None)

@@ -6,6 +6,7 @@ import typer
 
 from sinterwise.cli import options
 from sinterwise.cli.console import note, open_folder, progress_bars, say, table
+from sinterwise.threads import collect_rarely
 
 if TYPE_CHECKING:
     from sinterwise.workflows.backtest.tables import TextTable
@@ -37,6 +38,7 @@ def command(
 
     It trains models of its own, under the live rules, and puts none of them live.
     """
+    collect_rarely()
     import json
     from textwrap import fill
 

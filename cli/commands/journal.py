@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from sinterwise.cli import options
-from sinterwise.cli.console import collect_rarely
+from sinterwise.threads import collect_rarely
 
 app = typer.Typer(help="Export, explain, check, back up, prune or correct a strand's journal.")
 
@@ -48,12 +48,13 @@ def export(
     from sinterwise.cli.inputs import refuse_to_overwrite
     from sinterwise.workflows.record.export import export
     from sinterwise.workflows.record.spans import parse_range
+    from sinterwise.workflows.second_core import second_core
 
     folder = open_upgraded(directory)
     refuse_to_overwrite(out, folder, ())
     after_ms, until_ms = parse_range(folder.strand, start, end)
-    with progress_bars() as progress:
-        counts = export(folder, out, after_ms, until_ms, table=table, progress=progress)
+    with second_core(export.__module__) as core, progress_bars() as progress:
+        counts = export(folder, out, after_ms, until_ms, table=table, core=core, progress=progress)
     nouns = {"periods": "periods", "events": "events", "lab": "lab results"}
     say(f"Wrote {', '.join(f'{n:,} {nouns[name]}' for name, n in counts.items())} to {out}.")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from sinterwise.cli import options
-from sinterwise.cli.console import collect_rarely
+from sinterwise.threads import collect_rarely
 
 
 def command(

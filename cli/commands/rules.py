@@ -12,6 +12,7 @@ from sinterwise.cli.console import (
     show_versions,
     table,
 )
+from sinterwise.threads import collect_rarely
 
 if TYPE_CHECKING:
     from sinterwise.rules.engine import Problem, RuleBase
@@ -122,6 +123,7 @@ def diff(
     seconds: Seconds = SECONDS,
 ) -> None:
     """Show where the draft and the live rules, or any two versions, conclude different things."""
+    collect_rarely()
     from sinterwise.workflows.rules.comparison import compare
 
     folder = open_folder(directory)
@@ -271,7 +273,6 @@ def _show_impact(
     from sinterwise.cli.inputs import read_inputs
     from sinterwise.decision.step import Decider
     from sinterwise.times import iso
-    from sinterwise.workflows.replay import collect_rarely
     from sinterwise.workflows.rules.impact import changes_over
     from sinterwise.workflows.second_core import second_core
 
@@ -279,7 +280,6 @@ def _show_impact(
     with second_core(changes_over.__module__) as core:
         history, results = read_inputs(strand, sources, lab)
         old, new = Decider(strand, before, models), Decider(strand, after, models)
-        collect_rarely()
         with progress_bars() as progress:
             changes = changes_over(history, results, old, new, core=core, progress=progress)
     period_min = strand.period_s / 60

@@ -251,6 +251,14 @@ class Journal(EventReader):
         first, last = (self._row(query.format(e), after_ms, until_ms)[0] for e in ("min", "max"))
         return first, last
 
+    def period_cuts(self, after_ms: int, until_ms: int, count: int) -> list[int]:
+        """Times that cut the range's periods into spans of `count`, with both of its ends."""
+        query = "time_ms FROM periods WHERE time_ms > ? ORDER BY 1 LIMIT 1 OFFSET ?"
+        cuts, (_, last_ms) = [after_ms], self.period_ends(after_ms, until_ms)
+        while last_ms and cuts[-1] < last_ms:
+            cuts += min([(last_ms,), *self.select(query, cuts[-1], count - 1)])
+        return cuts
+
     def period_at(self, time_ms: int) -> StoredDecision | None:
         """The last period that had closed by `time_ms`."""
         end_ms = self._row("SELECT max(time_ms) FROM periods WHERE time_ms <= ?", time_ms)[0]

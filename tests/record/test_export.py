@@ -2,6 +2,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from sinterwise.workflows.record import export
 from tests.cli.commands import sinterwise
 from tests.record.eventful import FORMULA, as_row, time_ms
 
@@ -25,6 +26,13 @@ def test_each_row_is_what_a_caller_was_told(eventful, tmp_path, suffix):
     assert rows == [pytest.approx(row, abs=1e-12) for row in told]
     times = pd.to_datetime(table.time, utc=True)
     assert [round(t.timestamp() * 1000) for t in times] == [*map(time_ms, eventful.periods)]
+
+
+def test_two_cores_write_the_same_file_as_one(eventful, tmp_path, monkeypatch):
+    one = exported(eventful.folder, tmp_path / "one.csv")
+    monkeypatch.setattr(export, "PERIODS_AT_ONCE", 3)
+    assert len(one) > 3 * export.FEWEST_SPANS_BESIDE
+    pd.testing.assert_frame_equal(exported(eventful.folder, tmp_path / "two.csv"), one)
 
 
 def test_a_range_takes_the_periods_that_end_in_it(eventful, tmp_path):

@@ -81,9 +81,8 @@ def test_a_replay_on_two_cores_writes_the_same_file(monkeypatch):
     assert not replays, "the second process did its part"
 
 
-def test_if_the_second_process_is_killed_the_first_does_its_work(monkeypatch):
+def test_if_the_second_process_is_killed_the_first_does_its_work():
     others = set(multiprocessing.active_children())
-    monkeypatch.setattr(replay, "collect_rarely", lambda: None)
     with second_core("sinterwise") as core:
         (helper,) = set(multiprocessing.active_children()) - others
         helper.kill()

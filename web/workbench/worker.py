@@ -1,7 +1,6 @@
 """A process for slow work, so that a proof or a replay holds up no other page."""
 
 import asyncio
-import gc
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 from anyio import to_thread
 
 from sinterwise.errors import InputError
+from sinterwise.threads import collect_rarely
 from sinterwise.web import pipes
 
 P = ParamSpec("P")
@@ -62,7 +62,7 @@ class Worker:
 def _work(pipe: Connection) -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # The plant's calls come first.
-    gc.set_threshold(50_000)
+    collect_rarely()
     with suppress(EOFError, OSError):
         while True:
             pipes.answer(pipe, lambda job, arguments, options: job(*arguments, **options))

@@ -3,19 +3,23 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, Literal, TypeAlias, get_args
+
+import pyarrow as pa
 
 from sinterwise.errors import InputError
 from sinterwise.files import replacing
 from sinterwise.plant.sensors.intake import NEVER
+from sinterwise.plant.settings.strand import Strand
 from sinterwise.progress import Progress, silent
 from sinterwise.store.folder import StrandFolder
 from sinterwise.store.journal.events import Event
 from sinterwise.store.journal.lives import advice_lives
 from sinterwise.store.journal.reader import Journal
 from sinterwise.store.journal.schema import FOREVER
-from sinterwise.store.journal.skimming import SkimmedJournal
+from sinterwise.store.journal.skimming import PERIODS_AT_ONCE, SkimmedJournal
 from sinterwise.workflows.record.columns import (
     Cells,
     DecisionColumns,
@@ -26,15 +30,20 @@ from sinterwise.workflows.record.columns import (
 from sinterwise.workflows.record.log import sentence
 from sinterwise.workflows.record.table_files import (
     RowSource,
+    as_table,
     write_csv,
     write_parquet,
     write_workbook,
 )
+from sinterwise.workflows.second_core import SecondCore
 
 TableName: TypeAlias = Literal["periods", "events", "lab"]
 
 ROWS_AT_ONCE = 2000
 PROBES = 200
+
+FEWEST_SPANS_BESIDE = 10
+"""Fewer batches are written before a second process has started."""
 
 _WRITERS = {".csv": write_csv, ".parquet": write_parquet}
 _MOVE = "present suggested relative_change effect_m complete_in_s expected_before expected_after"
@@ -56,6 +65,7 @@ def export(
     until_ms: int = FOREVER,
     *,
     table: TableName | None = None,
+    core: SecondCore | None = None,
     progress: Progress = silent,
 ) -> dict[TableName, int]:
     """Returns the rows of each table. Without `table`: all in a workbook, or else the periods."""
@@ -67,15 +77,15 @@ def export(
     with SkimmedJournal.open(folder.journal_path) as journal:
         shared = likely_columns(journal, after_ms, until_ms)
         while True:
-            rows = PeriodRows(folder.strand, shared)
             sources = {
                 "periods": RowSource(
-                    rows.columns, _periods(journal, rows, after_ms, until_ms, progress)
+                    PeriodRows(folder.strand, shared).columns,
+                    _periods(journal, folder.strand, shared, (after_ms, until_ms), core, progress),
                 ),
-                "events": RowSource(
+                "events": RowSource.of(
                     _EVENT_COLUMNS, _events(journal, after_ms, until_ms, folder.strand.zone)
                 ),
-                "lab": RowSource(_LAB_COLUMNS, _lab(folder, after_ms, until_ms)),
+                "lab": RowSource.of(_LAB_COLUMNS, _lab(folder, after_ms, until_ms)),
             }
             try:
                 with replacing(out) as file:
@@ -83,7 +93,7 @@ def export(
                     counts = _write(file, suffix, chosen, folder.strand.zone)
                 return dict(zip(tables, counts, strict=True))
             except NewSubjectError as error:  # It was answered so briefly that no probe met it.
-                shared = shared.holding(error.decision)
+                shared, core = shared.holding(error.decision), None
 
 
 def likely_columns(journal: Journal, after_ms: int, until_ms: int) -> DecisionColumns:
@@ -102,12 +112,34 @@ def _write(file: BinaryIO, suffix: str, sources: dict[str, RowSource], zone: tzi
 
 
 def _periods(
-    journal: SkimmedJournal, rows: PeriodRows, after_ms: int, until_ms: int, progress: Progress
-) -> Iterator[list[Cells]]:
-    first_ms, last_ms = journal.period_ends(after_ms, until_ms)
-    for batch in journal.period_batches(after_ms, last_ms):
-        yield [*map(rows.cells, batch)]
-        progress("Exporting", (batch[-1].decision.time_ms - first_ms) / (last_ms - first_ms or 1))
+    journal: Journal,
+    strand: Strand,
+    shared: DecisionColumns,
+    span: tuple[int, int],
+    core: SecondCore | None,
+    progress: Progress,
+) -> Iterator[pa.Table]:
+    """A second core lays out every other batch."""
+    spans = [*pairwise(journal.period_cuts(*span, PERIODS_AT_ONCE))]
+    if core and len(spans) >= FEWEST_SPANS_BESIDE:
+        turns = [
+            _laid_out(journal.path, strand, shared, spans[::2]),
+            core.stream(_laid_out, journal.path, strand, shared, spans[1::2]),
+        ]
+    else:
+        turns = [_laid_out(journal.path, strand, shared, spans)]
+    for number in range(len(spans)):
+        yield next(turns[number % len(turns)])
+        progress("Exporting", (number + 1) / len(spans))
+
+
+def _laid_out(
+    path: Path, strand: Strand, shared: DecisionColumns, spans: Sequence[tuple[int, int]]
+) -> Iterator[pa.Table]:
+    rows = PeriodRows(strand, shared)
+    with SkimmedJournal.open(path) as journal:
+        for span in spans:
+            yield as_table(rows.columns, [*map(rows.cells, journal.periods(*span))])
 
 
 def _events(journal: Journal, after_ms: int, until_ms: int, zone: tzinfo) -> Iterator[list[Cells]]:

@@ -20,6 +20,7 @@ SHEET_ROWS = 1_048_575
 ROW_GROUP_BATCHES = 16
 
 _TYPES = {
+    ColumnKind.TIME: pa.int64(),
     ColumnKind.TEXT: pa.string(),
     ColumnKind.WORD: pa.string(),
     ColumnKind.NUMBER: pa.float64(),
@@ -32,36 +33,53 @@ class RowSource(NamedTuple):
     """A table to write: its columns, and its rows in batches."""
 
     columns: Sequence[TableColumn]
-    batches: Iterable[Sequence[Cells]]
+    batches: Iterable[pa.Table]
+    """As `as_table` makes them."""
+
+    @classmethod
+    def of(cls, columns: Sequence[TableColumn], batches: Iterable[Sequence[Cells]]) -> "RowSource":
+        return cls(columns, (as_table(columns, rows) for rows in batches))
+
+    def converted(self, table: pa.Table, **by_kind: Callable[[pa.Array], pa.Array]) -> pa.Table:
+        """Such as `converted(table, time=to_text)`."""
+        for place, (name, kind) in enumerate(self.columns):
+            if convert := by_kind.get(kind.name.lower()):
+                table = table.set_column(place, name, convert(table.column(place)))
+        return table
+
+
+def as_table(columns: Sequence[TableColumn], rows: Sequence[Cells]) -> pa.Table:
+    """NaN becomes an empty cell."""
+    by_column = zip(*rows, strict=True) if rows else [()] * len(columns)
+    arrays = [
+        pa.array(cells, _TYPES[column.kind], from_pandas=True)
+        for column, cells in zip(columns, by_column, strict=True)
+    ]
+    return pa.table(arrays, [column.name for column in columns])
 
 
 def write_csv(file: BinaryIO, source: RowSource, zone: tzinfo, *, quoted: bool = True) -> int:
     """Returns the number of rows. Arrow prints numbers several times as fast as Python does."""
 
-    def array(column: TableColumn, cells: Sequence[Any]) -> pa.Array:
-        if column.kind is ColumnKind.TIME:
-            return pa.array([None if t is None else iso(t, zone) for t in cells], pa.string())
-        found = _array(column, cells)
-        return _defused(found) if column.kind is ColumnKind.TEXT else found
+    def stamps(times: pa.Array) -> pa.Array:
+        return pa.array([t if t is None else iso(t, zone) for t in times.to_pylist()], pa.string())
 
     names = _defused(pa.array([column.name for column in source.columns])).to_pylist()
     header = (n if n.isidentifier() else '"{}"'.format(n.replace('"', '""')) for n in names)
     file.write((",".join(header) + "\n").encode())
     style = "needed" if quoted else "none"
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=style)
-    tables = (_table(source.columns, rows, array) for rows in source.batches)
+    tables = (source.converted(it, time=stamps, text=_defused) for it in source.batches)
     return _write_each(tables, lambda table: pyarrow.csv.write_csv(table, file, options))
 
 
 def write_parquet(file: BinaryIO, source: RowSource, zone: tzinfo) -> int:
-    def array(column: TableColumn, cells: Sequence[Any]) -> pa.Array:
-        if column.kind is ColumnKind.TIME:
-            return pa.array(cells, pa.timestamp("ms", str(zone)))
-        return _array(column, cells)
+    def stamped(table: pa.Table) -> pa.Table:
+        return source.converted(table, time=lambda it: it.cast(pa.timestamp("ms", str(zone))))
 
-    schema = _table(source.columns, [], array).schema
+    schema = stamped(as_table(source.columns, [])).schema
     texts = [column.name for column in source.columns if column.kind is not ColumnKind.NUMBER]
-    tables = (_table(source.columns, rows, array) for rows in source.batches)
+    tables = map(stamped, source.batches)
     groups = iter(lambda: [*islice(tables, ROW_GROUP_BATCHES)], [])
     with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=texts) as writer:
         return _write_each(map(pa.concat_tables, groups), writer.write_table)
@@ -113,29 +131,19 @@ def _write_sheet(book: Any, name: str, source: RowSource, zone: tzinfo) -> int:
         sheet.set_column(place, place, 19 if column.kind is ColumnKind.TIME else 14)
     sheet.freeze_panes(1, 1)
     row = 0
-    for row, cells in enumerate(chain.from_iterable(source.batches), 1):
+    batches = (
+        zip(*(each.to_pylist() for each in it.columns), strict=True) for it in source.batches
+    )
+    for row, cells in enumerate(chain.from_iterable(batches), 1):
         if row > SHEET_ROWS:
             raise InputError(
                 f"a sheet holds only {SHEET_ROWS:,} rows\n"
                 "  help: give a shorter range with --from and --to, or write CSV or Parquet"
             )
         for place, cell in enumerate(cells):
-            if cell is not None and cell == cell and cell != "":
+            if cell is not None and cell != "":
                 writers[place](row, place, cell)
     return row
-
-
-def _array(column: TableColumn, cells: Sequence[Any]) -> pa.Array:
-    return pa.array(cells, _TYPES[column.kind], from_pandas=True)  # NaN becomes an empty cell.
-
-
-def _table(
-    columns: Sequence[TableColumn],
-    rows: Sequence[Cells],
-    array: Callable[[TableColumn, Sequence[Any]], pa.Array],
-) -> pa.Table:
-    by_column = zip(*rows, strict=True) if rows else [()] * len(columns)
-    return pa.table([*map(array, columns, by_column)], [column.name for column in columns])
 
 
 def _defused(texts: pa.Array) -> pa.Array:
