@@ -96,7 +96,8 @@ def year(folder, count):
             months, before = [*months[-EARLIER_MONTHS:], (samples, lab)], folder.models.history()
             live_through(server, samples, lab)
             with Journal.open(folder.journal_path) as journal:
-                ours = skills(journal.periods(samples.time_ms[0].item() - 1), journal.lab(), strand)
+                periods = journal.periods(samples.time_ms[0].item() - 1)
+                ours = skills((entry.decision for entry in periods), journal.lab(), strand)
             fresh = fresh_skills(months, strand, folder.load_rules())
             figures = (f"{s:.3f}" for pair in zip(ours, fresh, strict=True) for s in pair)
             row = number + 1, len(folder.models.history()) - len(before), *figures

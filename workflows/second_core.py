@@ -25,7 +25,7 @@ class SecondCore:
     def stream(
         self, work: Callable[P, Iterable[T]], *arguments: P.args, **options: P.kwargs
     ) -> Iterator[T]:
-        """Begins at once. The work and its arguments must pickle, and it should yield large parts."""
+        """Begins at once. Its arguments must pickle, and it should yield large parts."""
         with suppress(OSError):
             self._connection.send((work, arguments, options))
 
