@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ _WRITTEN = {
     for mark, groups in _GROUPS.items()
 }
 _ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
-_SHAPE = str.maketrans("23456789", "11111111")
+_SHAPE = str.maketrans("456789", "111111")
 SWITCHES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
@@ -47,7 +48,12 @@ def split_cell(text: str) -> tuple[str, str]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_WRITTEN["."].fullmatch(cell) or readings_of(split_cell(cell)[0]))
+    return _is_number(cell.translate(_SHAPE))
+
+
+@lru_cache(maxsize=4096)
+def _is_number(shape: str) -> bool:
+    return bool(readings_of(split_cell(shape)[0]))
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:

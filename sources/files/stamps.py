@@ -77,12 +77,20 @@ def _from_strings(strings: pa.Array, day_first: bool | None, zones: Mapping[str,
             return _from_arrow(strings.cast(pa.timestamp("us", zone)))
         except pa.ArrowInvalid:
             continue
-    return _from_text(strings, day_first, zones)
+    if not pc.all(pc.match_substring_regex(strings, r"\s\d\d?:[0-5]\d:[0-5]\d$")).as_py():
+        return _from_text(strings, day_first, zones)
+    # That is slow, so for the usual ending it reads each hour only once.
+    hours = pc.binary_replace_slice(strings, -5, 1 << 30, "00:00").dictionary_encode()
+    found = Stamps(*(it[hours.indices] for it in _from_text(hours.dictionary, day_first, zones)))
+    for start, unit_ms in ((-5, 60_000), (-2, 1000)):
+        digits = pc.utf8_slice_codeunits(strings, start, start + 2 or None)
+        found.clock_ms[:] += unit_ms * np.array(digits.cast(pa.float64()))
+    return found
 
 
 def looks_like_time(text: str) -> bool:
     """For finding the header: a date or a time of day in text, never a bare number."""
-    if re.search(r"^\d*\.?\d*$|[;|\t]", text):
+    if re.search(r"^\d*[.,]?\d*$|[;|\t]", text):
         return False
     for written, plain in _REWRITES:
         text = re.sub(written, plain, text[:80])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -113,9 +113,17 @@ class SourceTable:
         if len(kept):
             frame, owners = frame if len(kept) == len(frame) else frame.iloc[kept], owners[kept]
             tags, values, flagged = self._read(frame, places, tags, owners[None])
-            for rows in pd.Series(owners).groupby(owners).indices.values():
-                times = time_ms[kept[rows]], released_ms[kept[rows]]
-                yield TagBlock([tags[owners[rows[0]]]], *times, values[:, rows], flagged[:, rows])
+            order = np.argsort(owners.astype(np.min_scalar_type(len(tags))), kind="stable")
+            parts = (
+                time_ms[kept[order]],
+                released_ms[kept[order]],
+                values[:, order],
+                flagged[:, order],
+            )
+            ends = [0, *np.bincount(owners).cumsum().tolist()]
+            for tag, (start, stop) in zip(tags, pairwise(ends), strict=False):
+                if start < stop:
+                    yield TagBlock([tag], *(part[..., start:stop] for part in parts))
 
     def _read(
         self, frame: pd.DataFrame, places: list[int], tags: list[Tag], whose: Ints
