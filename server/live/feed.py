@@ -13,6 +13,7 @@ LEAST_PERIODS, LEAST_WAIT_MS = 2, 10_000
 LONGEST_INTERVAL_MS, LONGEST_DELAY_MS = 1_200_000, 900_000
 """A feed that is always slower or later than this is not learnt as usual."""
 
+OUTAGE_FACTOR = 1.25
 REMEMBERED = 5
 
 
@@ -43,8 +44,9 @@ class Feed(NamedTuple):
     @property
     def wait_ms(self) -> int:
         """How long the next sample may take."""
-        interval_ms = max(_usual(self.steps_ms), _usual(self.waits_ms))
-        interval_ms = min(interval_ms or self.period_ms, max(LONGEST_INTERVAL_MS, self.period_ms))
+        longest_ms = max(LONGEST_INTERVAL_MS, self.period_ms)
+        interval_ms = max(_usual_up_to(longest_ms, it) for it in (self.steps_ms, self.waits_ms))
+        interval_ms = interval_ms or self.period_ms
         missed_ms = round(self.dead_intervals * interval_ms)
         return max(missed_ms, LEAST_PERIODS * self.period_ms, LEAST_WAIT_MS)
 
@@ -110,3 +112,10 @@ def recalled(feed: Feed, decided: Iterable[tuple[int, Currency]], was_live: bool
 def _usual(values: tuple[int, ...]) -> int:
     """The median, or the lower of the middle two."""
     return sorted(values)[(len(values) - 1) // 2] if values else 0
+
+
+def _usual_up_to(longest_ms: int, intervals_ms: tuple[int, ...]) -> int:
+    """A longer silence is an outage, unless the feed is always so slow. Several outages must not
+    make the next one look usual."""
+    usual = tuple([it for it in intervals_ms if it <= OUTAGE_FACTOR * longest_ms])
+    return min(_usual(usual or intervals_ms), longest_ms)

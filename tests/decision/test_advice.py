@@ -150,14 +150,30 @@ def test_sides_that_part_get_a_diagnosis_in_place_of_a_move():
     ],
 )
 def test_a_forecast_brings_a_move_forward_or_spares_one(now_m, forecast_m, expected):
-    decider = Decider(STRAND, RULES, Models())
     btp = Estimate(forecast_m, 0, 80, forecast_m, Verdict.VALIDATED)
-    forecast = Forecast(900, State.NORMAL, (0, 1, 0), btp, btp, ())
+    assert advice_on(now_m, Forecast(900, State.NORMAL, (0, 1, 0), btp, btp, ())) == expected
+
+
+@pytest.mark.parametrize(
+    ("verdict", "share", "expected"),
+    [
+        (Verdict.VALIDATED, 0.3, ["slow-down"]),
+        (Verdict.VALIDATED, 0.2, []),
+        (Verdict.OVERRIDDEN, 0.9, []),
+    ],
+)
+def test_advice_follows_the_gbdts_own_btp_unless_that_is_in_doubt(verdict, share, expected):
+    btp = Estimate(73.6, 0, 80, 73.6, verdict, share)
+    assert advice_on(73.6, Forecast(900, State.NORMAL, (0, 1, 0), btp, btp, (), 74.6)) == expected
+
+
+def advice_on(now_m, forecast):
+    decider = Decider(STRAND, RULES, Models())
     seen, memory = decider.observer.resume(None), decider.advice.resume(None)
     for row in rows(STRAND, {60 * minute: reading(now_m) for minute in range(40)}):
         seen, now = decider.observer.run(seen, row)
         memory, advice = decider.advice.run(memory, now, [forecast])
-    assert said(advice) == expected
+    return said(advice)
 
 
 def test_an_alert_is_raised_once_while_btp_dithers_at_the_limit():

@@ -315,3 +315,13 @@ def test_a_lab_clock_that_is_ahead_refuses_no_samples(trained):
     answer = trained.advise(trained.sample(0), lab=lab)
     assert answer.quality[0].last_lab_value == 56
     assert answer.prediction.receipt.lab_left_out[0].startswith("lab[1].sampled_at: ")
+
+
+def test_several_outages_do_not_make_the_next_one_look_usual(plant):
+    plant.run(10)
+    for minutes in (15, 85, 30):
+        plant.now += minutes
+        plant.advise(*(plant.sample(plant.now - ago) for ago in reversed(range(minutes))))
+    assert gist(plant.advise()) == NORMAL
+    plant.now += 4
+    assert gist(plant.advise()) == DEAD

@@ -58,5 +58,5 @@ DAYS = {
     "blind": blind,
     "swung": swung,
     "outage": with_an_outage,
-    **dict.fromkeys(("old", "new", "guarded", "edited", "shared"), nothing),
+    **dict.fromkeys(("old", "new", "guarded", "edited", "trained", "shared"), nothing),
 }

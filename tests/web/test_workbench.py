@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from sinterwise.web.workbench.line_merge import merge_lines
 from sinterwise.workflows.rules.draft import read_draft, save_draft, with_thresholds
+from tests.server.strands import models
 from tests.web.served import EXPERT
 from tests.web.strands import MARKUP, NORMAL_M, burning
 
@@ -52,6 +53,16 @@ def test_from_an_edited_threshold_to_live_rules_and_back(tab, plants):
     press(page, "Restore")
     expect(in_force).to_contain_text(first)
     assert folder.rules.history()[-1].by == EXPERT
+
+
+def test_a_model_that_is_trained_while_no_samples_arrive_is_shown_in_force(tab, plants):
+    plant = plants["trained"]
+    plant.send([burning(plant.folder, NORMAL_M)] * 3)
+    page = plant.open(tab, "expert")
+    in_force = page.locator('[data-panel="versions"] tr', has_text="in force")
+    expect(in_force).to_have_count(1)
+    version = plant.folder.publish_models(models(), "trained at night")
+    expect(in_force.last).to_contain_text(version)
 
 
 def test_errors_stand_at_their_line_and_no_editor_overwrites_another(tab, plants):

@@ -70,6 +70,12 @@ def _verdicts(*sides: Sequence[tuple[Verdict, Verdict]]) -> str:
     return _arrow(was, now if now != was else ["at other horizons"])
 
 
+def _states(*sides: Sequence[State]) -> str:
+    """Only the horizons that differ."""
+    pairs = [pair for pair in zip(*sides, strict=True) if pair[0] != pair[1]]
+    return _arrow(*map(dict.fromkeys, zip(*pairs, strict=True)))
+
+
 def _advice(*sides: frozenset[tuple[str, str]]) -> str:
     was, now = (sorted(what for what, _ in side - (sides[0] & sides[1])) for side in sides)
     return _arrow(was, now if now != was else ["by another amount"])
@@ -78,7 +84,7 @@ def _advice(*sides: frozenset[tuple[str, str]]) -> str:
 ASPECTS: dict[str, Callable[[Any, Any], str]] = {
     "state": lambda was, now: _arrow([was], [now]),
     "verdict": _verdicts,
-    "forecast state": _arrow,
+    "forecast state": _states,
     "advice": _advice,
     "alerts": lambda was, now: _arrow(sorted(was - now), sorted(now - was)),
     "quality": lambda was, now: (
