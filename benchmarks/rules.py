@@ -20,7 +20,7 @@ from sinterwise.decision.knowledge import load_rules, rule_files
 from sinterwise.decision.step import Decider
 from sinterwise.plant.settings.strand import Strand
 from sinterwise.rules.engine import FileSpec, RuleFile, Variable, load
-from sinterwise.rules.engine.runtime.network import Network
+from sinterwise.rules.engine.runtime.network import Network, network_of
 from sinterwise.rules.engine.runtime.timers import Timer
 from sinterwise.rules.engine.variables import is_missing
 from sinterwise.sources.discovery.surveying import survey
@@ -48,6 +48,7 @@ def real_calls(data, quick):
         texts = texts_with(propose_thresholds(strand, start))
         rules = load_rules(strand, texts)
         decider = Decider(strand, rules, train(start, [], strand, rules)[0])
+        network_of.cache_clear()  # Or it would share what `rules` has asked experta.
         cold, calls, run = load(texts, rule_files(strand)), [], RuleFile.run
 
         def record(file, values, *timing, cold=cold, calls=calls, run=run):
@@ -89,6 +90,7 @@ def made_rules(count, facts_in_a_layer):
 def made_calls(samples, facts_in_a_layer):
     inputs = tuple(Variable(name, "") for name in INPUTS)
     texts = {"thresholds.yaml": "", "made.yaml": made_rules(30, facts_in_a_layer)}
+    network_of.cache_clear()
     file = load(texts, [FileSpec("made", inputs=inputs, outputs=())])["made"]
     rows = np.random.default_rng(1).normal(size=(samples, len(INPUTS)))
     for at in range(1, samples):

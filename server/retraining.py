@@ -35,6 +35,7 @@ REST_MS = 2 * DAY_MS
 """Neither a fall in skill nor a failure starts a training sooner than this after the last."""
 
 LEAST_SCORED = 600
+NICENESS = 19
 NOTE = "retraining"
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -146,7 +147,7 @@ class Retrainer:
                 creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
             )
             if os.name == "posix":
-                os.setpriority(os.PRIO_PROCESS, child.pid, 19)
+                os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
             out, err = child.communicate()
         finally:
             os.close(lifeline)

@@ -1,5 +1,6 @@
 """Every command and rule example in the README and the manual, run as a reader would type it."""
 
+import json
 import os
 import re
 import shlex
@@ -8,7 +9,9 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cache
 from getpass import getuser
+from itertools import chain
 from pathlib import Path
 from tempfile import gettempdir
 
@@ -16,6 +19,7 @@ import pytest
 from filelock import FileLock
 from ruamel.yaml import YAML
 
+from sinterwise.decision.knowledge import shipped_texts
 from sinterwise.plant.settings.strand import Strand
 from sinterwise.server.access import GRPC_ADDRESS
 from sinterwise.workflows.init import create_folder
@@ -41,6 +45,11 @@ def commands(page):
             if typed.strip() and not typed.startswith(INSTALLING):
                 yield shlex.split(typed.removesuffix("&"), comments=True)
             typed = ""
+
+
+@cache
+def shipped_file(name):
+    return YAML(typ="safe", pure=True).load(shipped_texts()[name])
 
 
 @contextmanager
@@ -70,12 +79,19 @@ def in_background(arguments):
             server.communicate()
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda p: p.name)
-def test_the_commands_run(page, tmp_path, monkeypatch):
+DEMO = ["sinterwise", "demo"]
+ON_THE_DEMO = [page for page in PAGES if DEMO in commands(page)]
+READINGS = [ON_THE_DEMO, *([p] for p in PAGES if blocks(p, "sh") and p not in ON_THE_DEMO)]
+"""The pages that start the demo share one."""
+
+
+@pytest.mark.parametrize("pages", READINGS, ids=lambda pages: pages[0].name)
+def test_the_commands_run(pages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SINTERWISE_PKI", str(tmp_path / "pki"))
     with ExitStack() as stack:
-        for program, *arguments in commands(page):
+        first, *later = (commands(page) for page in pages)
+        for program, *arguments in chain(first, filter(DEMO.__ne__, chain(*later))):
             if program != "sinterwise":
                 if not (shutil.which(program) or os.environ.get("CI")):
                     pytest.skip(f"{program} is not installed")
@@ -104,14 +120,14 @@ def test_the_examples_of_rules_and_settings_hold(text, tmp_path):
         return
     strand = Strand(signals={"grade": {"word": True}})
     path = create_folder(tmp_path / "strand", strand).draft_path / named[1]
-    shipped = yaml.load(path)
+    shipped = {**shipped_file(named[1])}
     for key, value in example.items():
         shipped[key] = [*shipped.get(key, ()), *value] if isinstance(value, list) else value
-    yaml.dump(shipped, path)
+    path.write_text(json.dumps(shipped), "utf-8")
     if named[2]:
         assert "disagree" in sinterwise("rules", "check", tmp_path / "strand", code=1).out
         shipped["rules"][-1]["overrides"] = ["quality-when-normal"]
-        yaml.dump(shipped, path)
+        path.write_text(json.dumps(shipped), "utf-8")
     sinterwise("rules", "apply", tmp_path / "strand")
 
 

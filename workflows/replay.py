@@ -43,8 +43,9 @@ def replay_beside(
     summary: Callable[[Decision], T],
 ) -> Iterator[T]:
     """The `summary` of each decision, which should be small."""
-    parts = decider.strand, decider.rules.texts, to_files(decider.models)
-    return chain.from_iterable(core.stream(_summaries, history, lab, *parts, summary))
+    strand, texts, models = decider.strand, decider.rules.texts, to_files(decider.models)
+    batches = core.stream(_summaries, history, lab, strand, texts, models, summary)
+    return chain.from_iterable(batches)
 
 
 def _summaries(

@@ -18,6 +18,8 @@ from sinterwise.yamlfile import read_text
 
 MOST_VALUES = 200_000
 
+MOST_DEPTH = 20
+
 _ALWAYS_WRITTEN = {"format", "name", "boxes", "time_zone", "period_s"}
 _COMMENTS = {
     "boxes": "count x length in metres, from the ignition hood",
@@ -36,8 +38,7 @@ def read_strand(path: Path) -> Strand:
     try:
         # Text pasted from a word processor has spaces that only look like spaces.
         text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
-        if "&" in text and _expanded_size(text) > MOST_VALUES:
-            raise InputError(f"{path}: its aliases (*name) stand for over {MOST_VALUES:,} values")
+        _check_size(text, path)
         document = YAML().load(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -47,8 +48,6 @@ def read_strand(path: Path) -> Strand:
         if isinstance(error, DuplicateKeyError):
             problem, help = problem.partition(" with value")[0], "join the two entries into one"
         raise InputError(f"{where}: {problem}\n  help: {help}") from None
-    except RecursionError:
-        raise InputError(f"{path}: the settings are nested too deeply") from None
     if not isinstance(document, dict):
         raise InputError(f'{path}: expected settings such as "boxes: 3x2,22x3,3x2"')
     try:
@@ -58,8 +57,8 @@ def read_strand(path: Path) -> Strand:
         raise InputError("\n".join(problems)) from None
 
 
-def _expanded_size(text: str) -> float:
-    """How many values it would hold with each alias written out. A few lines can hold billions."""
+def _check_size(text: str, path: Path) -> None:
+    """Counts the values with each alias written out: a few lines can stand for billions."""
     sizes: dict[str | None, float] = {}
     open_nodes: list[tuple[str | None, float]] = []
     total = 0.0
@@ -75,8 +74,13 @@ def _expanded_size(text: str) -> float:
         else:
             total += 1
         if total > MOST_VALUES:
-            break
-    return total
+            raise InputError(
+                f"{path}: with its aliases (*name), it has over {MOST_VALUES:,} values"
+            )
+        if len(open_nodes) > MOST_DEPTH:
+            raise InputError(
+                f"{path}: the settings are nested too deeply, over {MOST_DEPTH} levels"
+            )
 
 
 def strand_text(strand: Strand) -> str:

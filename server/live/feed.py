@@ -67,13 +67,14 @@ class Feed(NamedTuple):
             waits_ms = (*waits_ms[1 - REMEMBERED :], now_ms - self.arrived_ms)
             beat_ms, delays_ms = now_ms, (*delays_ms[1 - REMEMBERED :], delay_ms)
         learnt = steps_ms, beat_ms, waits_ms, delays_ms
-        feed = Feed(*self[:2], stamp_ms, now_ms, NEVER, FOREVER, self.was_live, *learnt)
+        heard = self.period_ms, self.dead_intervals, stamp_ms, now_ms
+        feed = Feed(*heard, NEVER, FOREVER, self.was_live, *learnt)
 
         wait_ms, delay_ms = feed.wait_ms, age_ms if present else _usual(delays_ms)
         if age_ms < delay_ms + wait_ms:
             expires_ms = min(now_ms, stamp_ms + delay_ms) + wait_ms
             live_from_ms = min(now_ms - delay_ms, stamp_ms) - wait_ms + 1
-            return Feed(*self[:2], stamp_ms, now_ms, expires_ms, live_from_ms, True, *learnt)
+            return Feed(*heard, expires_ms, live_from_ms, True, *learnt)
         loading = not self.was_live and (self.stamp_ms == NEVER or not self.is_dead(now_ms))
         expires_ms = now_ms + wait_ms if loading else min(self.expires_ms, now_ms)
         return feed._replace(expires_ms=expires_ms)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -114,16 +114,16 @@ class SourceTable:
             frame, owners = frame if len(kept) == len(frame) else frame.iloc[kept], owners[kept]
             tags, values, flagged = self._read(frame, places, tags, owners[None])
             order = np.argsort(owners.astype(np.min_scalar_type(len(tags))), kind="stable")
-            parts = (
-                time_ms[kept[order]],
-                released_ms[kept[order]],
+            time_ms, released_ms = time_ms[kept[order]], released_ms[kept[order]]
+            values, flagged, ends = (
                 values[:, order],
                 flagged[:, order],
+                np.bincount(owners).cumsum(),
             )
-            ends = [0, *np.bincount(owners).cumsum().tolist()]
-            for tag, (start, stop) in zip(tags, pairwise(ends), strict=False):
-                if start < stop:
-                    yield TagBlock([tag], *(part[..., start:stop] for part in parts))
+            for tag, rows in zip(tags, starmap(slice, pairwise([0, *ends.tolist()])), strict=False):
+                if rows.start < rows.stop:
+                    times = time_ms[rows], released_ms[rows]
+                    yield TagBlock([tag], *times, values[:, rows], flagged[:, rows])
 
     def _read(
         self, frame: pd.DataFrame, places: list[int], tags: list[Tag], whose: Ints

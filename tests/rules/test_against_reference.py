@@ -14,6 +14,7 @@ from sinterwise.rules.engine import Variable
 from sinterwise.rules.engine.analysis.solving import Budget, Solver
 from sinterwise.rules.engine.analysis.symbolic import Layer, Unknowns, term_of
 from sinterwise.rules.engine.formulas import read_formulas
+from sinterwise.rules.engine.runtime.network import network_of
 from sinterwise.rules.engine.runtime.reasons import rounded
 from sinterwise.rules.engine.runtime.windows import Trends
 from tests.rules.reference import (
@@ -74,6 +75,7 @@ def test_the_engine_agrees_cold_warm_from_threads_and_in_any_order(seed):
     assert run_through(file, moments) == cold
     assert file.cache_counts()[1] == misses
 
+    network_of.cache_clear()
     shuffled = load_made(rng.sample(rules, len(rules)))["made"]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(run_through, [shuffled] * 4, [moments] * 4)) == [cold] * 4

@@ -20,7 +20,8 @@ def fed(served):
     return served
 
 
-def test_a_strand_with_no_history_gets_its_first_models_by_itself(tmp_path):
+def test_a_strand_with_no_history_gets_its_first_models_by_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(retraining, "NICENESS", 0)  # Or it waits for every other test.
     folder = make_folder(tmp_path / "no2", trained=False)
     with client_of(folder) as client:
         served = fed(client.server.strands[0])

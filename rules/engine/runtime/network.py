@@ -30,6 +30,9 @@ def _import_experta() -> Any:
 
 experta = _import_experta()
 
+SHARED_ANSWERS = 512
+"""A network keeps this many, for the next version of the rules that has the same clauses."""
+
 # experta tries a new fact against each class, and then against each pattern of its class. Spreading
 # the atoms over a few classes halves that work.
 _FACT_CLASSES = [type(f"Atom{number}", (experta.Fact,), {}) for number in range(5)]
@@ -61,19 +64,21 @@ class Network:
         self._numbers = {atom: number for number, atom in enumerate(self._atoms)}
         self._lock = threading.Lock()
         self._engine: Any = None
+        self._derived = lru_cache(SHARED_ANSWERS)(self._run)
 
     def derive(self, given: Iterable[Hashable]) -> set[Hashable]:
         """Every atom that follows from the given ones."""
-        facts = [_fact(self._numbers[atom]) for atom in given if atom in self._numbers]
+        numbers = tuple([self._numbers[atom] for atom in given if atom in self._numbers])
+        return {self._atoms[number] for number in self._derived(numbers)}
+
+    def _run(self, numbers: tuple[int, ...]) -> tuple[int, ...]:
         with self._lock:
             # An engine that was interrupted keeps its activations past a reset, so is not put back.
             engine, self._engine = self._engine or self._build(), None
             engine.reset()
-            engine.declare(*facts)
+            engine.declare(*map(_fact, numbers))
             engine.run()
-            derived = {
-                self._atoms[fact["atom"]] for fact in engine.facts.values() if "atom" in fact
-            }
+            derived = tuple(fact["atom"] for fact in engine.facts.values() if "atom" in fact)
             self._engine = engine
         return derived
 
