@@ -353,7 +353,7 @@ rules:
   - id: alert-sensor
     when: failed_sensors > 0 and not missing(hottest_c)
     for: alert_delay min
-    until: not stopped
+    until: not stopped or failed_sensors = 0
     clear_after: alert_clear min
     then: alert_sensor_failed
     priority: low

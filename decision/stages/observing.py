@@ -212,9 +212,9 @@ class Observer:
             state, reason = State.UNKNOWN, _reason(fired, "stopped", "untrusted")
             found = found._replace(**_WITHHELD, sides=())  # type: ignore[arg-type]
             facts.update(_WITHHELD, **self._no_state, **checked)
-            # With no peak, no sensor is near it or away from it. A stop shows nothing of any.
+            # With no peak, no sensor is near it or away from it.
             facts["failed_near_peak"] = math.nan
-            if checked["stopped"]:
+            if checked["stopped"] and found.failed_sensors:  # A cold bed can look like that.
                 facts["failed_sensors"] = math.nan
             # What is withheld must reach neither a formula nor a trend.
             row, windows = self._signal_facts.add(facts, sent, memory.windows)

@@ -157,6 +157,14 @@ def test_a_sensor_that_failed_before_a_stop_is_still_reported_after_it():
     assert decisions[-1].row.faults[BOXES[11]] == Fault.FROZEN
 
 
+def test_a_sensor_that_is_repaired_during_a_stop_is_no_longer_reported():
+    samples = day(60, 1)
+    samples.values[30 : BEFORE + 20, BOXES[11]] = np.nan
+    decisions = answers(samples)
+    assert "sensor_failed" in alerts(decisions[BEFORE + 20])
+    assert "sensor_failed" not in alerts(*decisions[BEFORE + 31 :])
+
+
 @any_rules
 @pytest.mark.parametrize(("has_speed", "operation"), [(True, "running"), (False, "unknown")])
 def test_lost_thermocouples_are_no_stop(release, has_speed, operation):
