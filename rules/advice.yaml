@@ -163,7 +163,7 @@ rules:
       have it repaired.
 
   - id: failed-elsewhere
-    when: failed_sensors > 0 and failed_near_peak = 0 and not side_lost
+    when: failed_sensors > 0 and failed_near_peak = 0 and not side_lost and not missing(hottest_c)
     then: diagnosis_sensor
     because: A thermocouple has failed, away from the peak. BTP does not depend on it.
 
@@ -173,7 +173,7 @@ rules:
     because: BTP cannot be measured, and some thermocouples give no good reading. Check them.
 
   - id: no-thermocouples
-    when: untrusted and failed_sensors > 0 and missing(hottest_c)
+    when: failed_sensors > 0 and missing(hottest_c) and not stopped
     then: diagnosis_no_temperatures
     because: No box temperature can be used. Check their feed and their unit, not the sensors.
 
@@ -624,7 +624,8 @@ examples:
         expect: {diagnosis_cold: false, diagnosis_early_and_cold: true, hold_moves: true}
 
   - name: doubts about the peak hold the moves, but a failed sensor elsewhere does not
-    given: {state: normal, failed_sensors: 0, failed_near_peak: 0, side_lost: false}
+    given: {state: normal, failed_sensors: 0, failed_near_peak: 0, side_lost: false,
+            hottest_c: btt_low}
     expect: {diagnosis_sensor: false, hold_moves: false}
     steps:
       - {given: {failed_sensors: 1}, expect: {diagnosis_sensor: true, hold_moves: false}}

@@ -98,7 +98,7 @@ def _show_strand(folder: Path, strand: "Strand", *, assumed: bool) -> None:
     say(f"Boxes: {geometry.count} over {geometry.length_m:.4g} m{whose}")
     offset = f", ending {strand.period_offset_s} s past the whole period in UTC"
     say(f"Period: {strand.period_s} s{offset if strand.period_offset_s else ''}")
-    whose = "" if "time_zone" in strand.model_fields_set else "; the plant's goes in time_zone"
+    whose = "" if "time_zone" in strand.model_fields_set else "; put the plant's own in time_zone"
     say(f"Time zone: {strand.time_zone}{whose}")
     for name, source in strand.sources.items():
         say(f"Source: {name}, {source.url}, for {len(source.signals(strand.columns))} signals")

@@ -155,8 +155,8 @@ def apply(
     say(f"Rules {version} are live.")
     if newly_read:
         say(
-            f"They now read {', '.join(newly_read)}. A server that was started before "
-            "that was in strand.yaml keeps its old rules until you restart it."
+            f"They now read {', '.join(newly_read)}. If you added that to strand.yaml while "
+            "the server was running, restart it. Until then, it keeps its old rules."
         )
 
 

@@ -165,6 +165,14 @@ def test_a_sensor_that_is_repaired_during_a_stop_is_no_longer_reported():
     assert "sensor_failed" not in alerts(*decisions[BEFORE + 31 :])
 
 
+def test_with_the_plants_own_btp_a_dead_feed_of_the_boxes_is_no_single_failed_sensor():
+    samples, given = day(after_min=20), columns("btp_box", "btt_c")
+    samples.sent[BEFORE:, BOXES], samples.sent[BEFORE:, given] = False, True
+    samples.values[BEFORE:, given] = 20.5, 340
+    last = answers(samples)[-1]
+    assert (last.state, told(last)) == (State.NORMAL, {"no-thermocouples"})
+
+
 @any_rules
 @pytest.mark.parametrize(("has_speed", "operation"), [(True, "running"), (False, "unknown")])
 def test_lost_thermocouples_are_no_stop(release, has_speed, operation):
