@@ -72,7 +72,8 @@ def measure(path, seeds):
     guarded = Decider(strand, rules, models)
     sensors = {s.name: NO_SCREENING for s in strand.columns if s.is_thermocouple}
     raw = strand.changed(signals=sensors)
-    bare = Decider(raw, load_rules(raw, texts | {"signals.yaml": "rules: []"}), models)
+    no_rules = dict.fromkeys(("signals.yaml", "advice.yaml"), "rules: []")
+    bare = Decider(raw, load_rules(raw, texts | no_rules), models)
     assert raw.names == strand.names
 
     clean = decide(samples, guarded)

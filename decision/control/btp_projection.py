@@ -45,6 +45,9 @@ SUDDEN_SHARE, SUDDEN_STEPS, STEP_ROWS, SUDDEN_WITHIN_MIN = 0.014, 6.0, 60, 20.0
 """BTP, the burn-rise point or the forecast is sudden if it moves by this share of BTP and this many
 of its usual steps. One bad reading looks like that, so such a row waits for the next."""
 
+ALWAYS_SUDDEN_SHARE = 0.02
+"""Of BTP itself. On a slow feed, a few usual steps would cross the whole band."""
+
 STRAND = float_fields(
     "seen_min",  # In minutes since 1970.
     "watched_min",  # With the next: durations.
@@ -221,7 +224,8 @@ def _is_sudden(watched: Records, places_m: tuple[float, float, float], may_wait:
     for i in range(len(watched)):
         step_m = abs(places_m[i] - watched[i]["last_m"])
         limit_m = max(least_m, SUDDEN_STEPS * watched[i]["step_m"])
-        if step_m > limit_m and may_wait and not watched[i]["waited"]:
+        far = step_m > limit_m or (i == 0 and step_m > ALWAYS_SUDDEN_SHARE * places_m[0])
+        if far and may_wait and not watched[i]["waited"]:
             watched[i]["waited"] = sudden = True
         if step_m >= 0:
             watched[i]["step_m"] += (min(step_m, limit_m) - watched[i]["step_m"]) / STEP_ROWS

@@ -87,12 +87,15 @@ def follow_controls(
 
         least = max(NOISE_MULTIPLE * tracked["noise"], step * before / 2)
         jump, was = abs(tracked["present"] - before), tracked["setting"]
-        if abs(tracked["present"] - jumped_from) <= min(least, jump / 2) and was > 0:
+        left = abs(tracked["present"] - jumped_from)
+        if left <= min(max(least, jump / 4), jump / 2) and was > 0:
             # One odd reading, or a wrong move that was corrected at once, is ignored.
             effect, arrived_min = -tracked["jump_effect"], int(tracked["jump_due"])
             _spread(pending, trait, effect, tracked["jump_transit_min"], arrived_min)
             tracked["setting"], moments["moved_min"] = jumped_from, moments["moved_before_min"]
-            continue
+            if left <= least:
+                continue
+            jump, was = left, jumped_from  # A smaller move was made meanwhile.
         effect = gain * _take_reading(tracked, jump, passed_min)
         if abs(effect) > upset_effect:
             moments["upset_min"], renewed = now_min, False

@@ -47,7 +47,7 @@ SENSOR = float_fields(
     "usual_ms",  # The usual spell between changes.
     "good_ms",
     "good",  # The last reading that was believed.
-    "believed",  # How many were.
+    "believed",  # How many were, or were left out as unchanged.
     "jumped_ms",  # With the next: its last believed change of over half its `max_jump`.
     "jump",
     "doubted_ms",  # Since when a large change has waited to be confirmed.
@@ -179,6 +179,8 @@ def _screen(
             elif hold == Hold.EXPIRED:
                 screened[i, j], codes[i, j] = np.nan, Fault.SILENT.value
                 continue
+            elif hold == Hold.UNCHANGED and sensor["fault"] == Fault.NONE.value:
+                sensor["believed"] += 1
             waits = sensor["fault"] == Fault.SPIKE.value and sensor["doubted_ms"] <= now
             if waits and hold == Hold.UNCHANGED and now - sensor["doubted_ms"] > 3 * confirm_ms:
                 sensor["fault"] = _believe(sensor, limit, sensor["read"], now)

@@ -16,10 +16,10 @@ def reading(btp_m, btt_c=340, **others):
     return {name: value for name, value in values.items() if value is not None}
 
 
-def decide(readings, rules=RULES, **settings):
+def decide(readings, rules=RULES, every_s=None, **settings):
     strand = Strand(**settings)
     decider = Decider(strand, rules, Models())
-    by_second = {strand.period_s * i: values for i, values in enumerate(readings)}
+    by_second = {(every_s or strand.period_s) * i: values for i, values in enumerate(readings)}
     return feed(decider.resume(), samples(strand, by_second), decider)[1]
 
 

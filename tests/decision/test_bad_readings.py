@@ -53,6 +53,25 @@ def test_nor_does_one_from_a_thermocouple_that_is_too_small_for_a_spike(box, err
     assert not any(map(moves, answers(samples)[BEFORE:]))
 
 
+def test_nor_one_on_a_slow_feed_whose_usual_steps_are_large():
+    readings = [reading(MIDDLE + 0.35 * (-1) ** i) for i in range(200)]
+    readings[180] = reading(MIDDLE - 3.4)
+    assert not any(map(moves, decide(readings, every_s=660)))
+
+
+def test_nor_one_that_comes_just_before_a_small_real_move():
+    readings = [reading(MIDDLE)] * 40 + [reading(MIDDLE, speed=1.7)]
+    readings += [reading(MIDDLE, speed=2.025)] * 4
+    assert not any(map(moves, decide(readings, every_s=900)))
+
+
+def test_a_control_that_is_sent_on_change_is_guarded_from_its_first_change():
+    unchanged = [reading(MIDDLE, damper=None)] * 30
+    decisions = decide([reading(MIDDLE), *unchanged, reading(MIDDLE, damper=50)])
+    column = SIMULATED.names.index("damper")
+    assert (decisions[-1].row.values[column], decisions[-1].row.faults[column]) == (70, Fault.SPIKE)
+
+
 def test_a_large_move_counts_once_it_is_confirmed():
     decisions = decide([reading(MIDDLE)] * 9 + [reading(MIDDLE, damper=90)] * 2)
     column = SIMULATED.names.index("damper")
