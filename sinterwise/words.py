@@ -83,7 +83,9 @@ _TITLES = {
     "main_temp": "Main duct",
     "ignition_temp": "Ignition",
 }
-_FORMULAS = {name.lower(): name for name in ("TFe", "Fe", "FeO", "CaO", "MgO", "SiO2", "Al2O3")}
+_FORMULAS = {
+    name.lower(): name for name in ("TFe", "Fe", "FeO", "CaO", "MgO", "SiO2", "Al2O3", "LOI")
+}
 
 
 def spaced(name: str) -> str:
