@@ -83,13 +83,17 @@ def opened(browser, url):
     """With an empty cache. Returns the page, and the seconds until its last chart was drawn."""
     page = browser.new_page(viewport=SCREEN)
     time.sleep(1)  # Chromium is still building its new window.
+    return page, drawn(page, url)
+
+
+def drawn(page, url):
     start = time.perf_counter()
     page.goto(url, wait_until="commit")
     page.wait_for_selector("body[data-drawn]", timeout=120_000)
     seconds = time.perf_counter() - start
     if page.locator(".js-plotly-plot").count() != page.locator(".chart[data-panel]").count():
         sys.exit(f"{url} lacks a chart. {page.locator('#banner').inner_text()}")
-    return page, seconds
+    return seconds
 
 
 def drawing(browser, url, plant, rounds):
@@ -98,10 +102,13 @@ def drawing(browser, url, plant, rounds):
         seconds = []
         for _ in range(rounds):
             plant.send(1)  # So that the server has no drawing to reuse.
-            page, taken = opened(browser, url + view)
+            page, first = opened(browser, url + view)
+            page.goto("about:blank")
+            plant.send(1)
+            seconds.append((first, drawn(page, url + view)))
             page.close()
-            seconds.append(taken)
-        yield f"`/{view.removesuffix(shift)}`", f"{median(seconds):.2f} s"
+        medians = (f"{median(each):.2f} s" for each in zip(*seconds, strict=True))
+        yield f"`/{view.removesuffix(shift)}`", *medians
 
 
 def editing(browser, url):
@@ -117,11 +124,12 @@ def editing(browser, url):
     yield "Signing in, and preparing", f"{time.perf_counter() - start:.1f} s"
     for name, value in (("btt_low", "330"), ("btp_high", "20.8"), ("alert_chance", "0.6")):
         page.locator(f'[name="{name}"]').fill(value)
-        start = time.perf_counter()
-        page.get_by_role("button", name="Check", exact=True).click()
+        with page.expect_response(lambda response: "/rules/effect" in response.url):
+            start = time.perf_counter()
+            page.get_by_role("button", name="Check", exact=True).click()
         page.wait_for_selector("#effect > *")
         yield f"`{name}: {value}`", f"{time.perf_counter() - start:.1f} s"
-        page.wait_for_selector("#differences > *")
+        page.wait_for_selector("#check:enabled")
     page.close()
 
 
@@ -154,7 +162,7 @@ def main():
             plant.send(SENT_DAYS * 1440)
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             opened(browser, url)[0].close()  # Neither the browser's start nor the server's counts.
-            headers = "Page", f"Drawn in, with {days} days in the journal"
+            headers = "Page", f"First visit, {days} days in the journal", "Next visit"
             print_table(headers, list(drawing(browser, url, plant, rounds)))
             print_table(("Edit", "Its effect on a week is shown in"), list(editing(browser, url)))
             headers = "p50 of `Predict`, no page open", "Five pages open", "Change"

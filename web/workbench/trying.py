@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from sinterwise.decision.dependence import advice_needs_estimates
 from sinterwise.decision.knowledge import load_rules
 from sinterwise.decision.models import PARTS, Models
 from sinterwise.decision.step import Decider
@@ -58,9 +59,11 @@ def prepare_proofs(path: Path) -> None:
 
 
 def prepare_effect(path: Path, days: int) -> None:
-    """For the usual edit, which reaches the forecasts and not the quality estimates."""
+    """For the usual edit, which reaches the forecasts and not the quality rules."""
     if past := _past(folder := StrandFolder.open(path), days):
-        _said_live(folder, past, replace(past.models, quality=None))
+        live = Decider(folder.strand, folder.load_rules(), past.models)
+        quality = past.models.quality if advice_needs_estimates(live) else None
+        _said_live(folder, past, replace(past.models, quality=quality))
 
 
 def proofs(path: Path, texts: Mapping[str, str]) -> Reply:
