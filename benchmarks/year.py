@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.serving_rig import NOW_MS, demo_folder
 from sinterwise.decision.step import feed, report_lab
-from sinterwise.plant.simulator import Plant, Simulator
+from sinterwise.plant.simulator import Plant, Simulator, Yard
 from sinterwise.server.live.strand import LiveStrand
 from sinterwise.store.journal.timing import Currency, Timing
 from sinterwise.store.journal.writer import JournalWriter
@@ -18,7 +18,7 @@ def year_folder(root, days=365):
     """It ends at the last midnight. The folder is `root/demo`."""
     folder = demo_folder(root)
     decider, start_ms = folder.decider(), NOW_MS - DAYS * DAY_MS
-    made = Simulator(Plant(two_sides=True), seed=1, start_ms=start_ms).run(days=DAYS)
+    made = Simulator(Plant(two_sides=True), yard=Yard(), seed=1, start_ms=start_ms).run(days=DAYS)
     _, decisions = feed(report_lab(decider.resume(), made.lab, decider), made.samples, decider)
     with JournalWriter.open(folder.journal_path, mode="rwc") as journal:
         journal.bind(folder.strand)
