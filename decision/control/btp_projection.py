@@ -56,6 +56,7 @@ STRAND = float_fields(
     "slow_m",
     "rise_m",
     "foreseen",  # The logarithm of the change that is seen coming.
+    "skipped_m",  # BTP of the last row, if that was sudden.
 )
 
 WATCHED = float_fields("last_m", "step_m", "waited")
@@ -111,7 +112,7 @@ class BtpProjector:
             return old
         controls, strand = np.zeros(len(self._signals), CONTROL), np.zeros(1, STRAND)
         controls[["present", "setting", "jumped_from"]] = math.nan
-        strand[["quick_m", "slow_m", "rise_m"]] = math.nan
+        strand[["quick_m", "slow_m", "rise_m", "skipped_m"]] = math.nan
         strand["seen_min"], strand["transit_min"] = -math.inf, USUAL_TRANSIT_MIN
         moments, watched = np.full(1, -math.inf, MOMENTS), np.zeros(3, WATCHED)
         watched["last_m"] = math.nan
@@ -195,15 +196,23 @@ def _project(
 
     level_m, sudden = np.nan, False
     if btp_m > 0:
-        may_wait = now_min - strand["seen_min"] <= SUDDEN_WITHIN_MIN
-        sudden = _is_sudden(watched, (btp_m, brp_m, forecast_m), may_wait)
+        unseen_min, skipped_m = now_min - strand["seen_min"], strand["skipped_m"]
+        last_m = watched[0]["last_m"]
+        sudden = _is_sudden(watched, (btp_m, brp_m, forecast_m), unseen_min <= SUDDEN_WITHIN_MIN)
+        strand["skipped_m"] = btp_m if sudden else np.nan
+        # A row that jumps on beyond a sudden one confirms only that one.
+        beyond_m = abs(btp_m - (last_m + skipped_m) / 2) - abs(last_m - skipped_m) / 2
+        lags = beyond_m > ALWAYS_SUDDEN_SHARE * btp_m and unseen_min <= 2 * SUDDEN_WITHIN_MIN
+        if lags and not sudden:
+            btp_m = watched[0]["last_m"] = skipped_m
         rise_m = np.nan if sudden else _take_btp(strand, now_min, btp_m, brp_m)
         level_m = strand["quick_m"] + (strand["slow_m"] - strand["quick_m"]) * SLOW_SHARE
         foreseen = np.log(forecast_m / level_m) - pending[:horizon_min].sum()
         if not np.isfinite(foreseen):
             foreseen = 0.0 if np.isnan(rise_m) else RISE_LEAD * rise_m / level_m
         most = FORESEEN_SHARE * min(strand["watched_min"] / FORESEEN_AFTER_MIN, 1.0)
-        strand["foreseen"] = strand["foreseen"] if sudden else min(max(foreseen, -most), most)
+        if not (sudden or lags):
+            strand["foreseen"] = min(max(foreseen, -most), most)
     if level_m / controls[SPEED]["setting"] > 0:
         transit_min = level_m / controls[SPEED]["setting"]
         strand["transit_min"] = min(max(transit_min, 1.0), LONGEST_TRANSIT_MIN)

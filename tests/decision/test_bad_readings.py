@@ -59,6 +59,17 @@ def test_nor_one_on_a_slow_feed_whose_usual_steps_are_large():
     assert not any(map(moves, decide(readings, every_s=660)))
 
 
+def test_nor_one_that_follows_a_real_jump():
+    readings = [reading(MIDDLE + 0.8)] * 40 + [reading(MIDDLE - 0.8)] * 5
+    readings[41] = reading(MIDDLE - 4.5)
+    assert not any(map(moves, decide(readings, every_s=900)))
+
+
+def test_but_a_btp_that_runs_away_in_jumps_is_moved():
+    readings = [reading(MIDDLE)] * 40 + [reading(MIDDLE + 2.5 * i) for i in (1, 2)]
+    assert [move.direction for move in moves(decide(readings, every_s=900)[-1])] == [-1]
+
+
 def test_nor_one_that_comes_just_before_a_small_real_move():
     readings = [reading(MIDDLE)] * 40 + [reading(MIDDLE, speed=1.7)]
     readings += [reading(MIDDLE, speed=2.025)] * 4
