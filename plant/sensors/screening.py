@@ -27,8 +27,9 @@ GIVEN_FIRST_SPELL_MS = 6 * 3_600_000.0
 FEW_BOXES = 4
 """Fewer thermocouples than this say nothing about the whole bed."""
 
-FEW_READINGS = 5
-"""After fewer than this, a large change may as well be the first right reading."""
+FEW_READINGS, STOOD_MS = 5, 1_200_000.0
+"""After fewer readings, a large change may as well be the first right one. Not so if the last has
+stood this long, as it does when only changes are sent."""
 
 USUAL_HEAT_MS = 6 * 3_600_000.0
 FRESH_HEAT_SHARE = 1.15
@@ -47,7 +48,7 @@ SENSOR = float_fields(
     "usual_ms",  # The usual spell between changes.
     "good_ms",
     "good",  # The last reading that was believed.
-    "believed",  # How many were, or were left out as unchanged.
+    "believed",  # How many were.
     "jumped_ms",  # With the next: its last believed change of over half its `max_jump`.
     "jump",
     "doubted_ms",  # Since when a large change has waited to be confirmed.
@@ -179,8 +180,6 @@ def _screen(
             elif hold == Hold.EXPIRED:
                 screened[i, j], codes[i, j] = np.nan, Fault.SILENT.value
                 continue
-            elif hold == Hold.UNCHANGED and sensor["fault"] == Fault.NONE.value:
-                sensor["believed"] += 1
             waits = sensor["fault"] == Fault.SPIKE.value and sensor["doubted_ms"] <= now
             if waits and hold == Hold.UNCHANGED and now - sensor["doubted_ms"] > 3 * confirm_ms:
                 sensor["fault"] = _believe(sensor, limit, sensor["read"], now)
@@ -255,7 +254,8 @@ def _is_unconfirmed(
     """A control can jump at any time, so only the next reading tells a move from a bad reading."""
     change = value - sensor["good"]
     larger = max(abs(value), abs(sensor["good"]))  # So that the way back is judged alike.
-    if not abs(change) > limit["max_change"] * larger or sensor["believed"] < FEW_READINGS:
+    unproven = sensor["believed"] < FEW_READINGS and now - sensor["good_ms"] < STOOD_MS
+    if unproven or not abs(change) > limit["max_change"] * larger:
         return False
     if np.isnan(sensor["doubted_ms"]) or change * (sensor["read"] - sensor["good"]) <= 0:
         sensor["doubted_ms"] = now

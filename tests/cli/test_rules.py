@@ -162,5 +162,7 @@ def test_a_rule_on_a_new_signal_says_that_the_server_needs_a_restart(strand):
     with (strand / "strand.yaml").open("a") as settings:
         settings.write("signals:\n  cooler_temp:\n")
     edit(strand, "advice.yaml", "state = under_burning", "cooler_temp > 150")
-    assert "They now read cooler_temp. A server" in sinterwise("rules", "apply", strand).out
+    out = sinterwise("rules", "apply", strand).out
+    assert "They now read cooler_temp." in out
+    assert "restart it. Until then, it keeps its old rules." in out
     assert "restart" not in sinterwise("rules", "apply", strand).out
