@@ -17,6 +17,7 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import islice, repeat
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from unittest.mock import patch
 
@@ -66,7 +67,11 @@ def recording(module, name, seen):
 def demo_and_peers_work(root):
     """The demo's folder; and for the peers, its estimators, and its runs of the rule files."""
     gbdts, stacks = [], []
-    with recording(boosting, "export_trees", gbdts), recording(stacking, "_export", stacks):
+    with (
+        patch("sinterwise.workflows.demo._second_process", lambda: ThreadPool(1)),  # To record it.
+        recording(boosting, "export_trees", gbdts),
+        recording(stacking, "_export", stacks),
+    ):
         demo = demo_folder(root)
     decider = demo.decider()
     trees = decider.models.forecaster.booster.trees
